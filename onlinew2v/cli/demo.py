@@ -1,0 +1,56 @@
+"""`onlinew2v demo`."""
+
+import re
+import sysconfig
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from onlinew2v.cli.display import short
+from onlinew2v.cli.options import NEW_FILE
+
+_PROSE = re.compile(r'(?s:"""(.*?)""")|((?:^[ \t]*#.*\n)+)', re.MULTILINE)
+_SKIPPED = {"site-packages", "dist-packages", "test", "tests", "encodings", "idle_test"}
+_SHOWN = ("file", "socket", "thread", "integer", "error", "year", "unicode", "windows")
+
+
+def standard_library_prose() -> Iterator[str]:
+    """Each paragraph of the standard library's docstrings and comments."""
+    root = Path(sysconfig.get_path("stdlib"))
+    folders = [
+        path for path in sorted(root.iterdir()) if path.is_dir() and path.name not in _SKIPPED
+    ]
+    for path in [
+        *sorted(root.glob("*.py")),
+        *(p for folder in folders for p in sorted(folder.rglob("*.py"))),
+    ]:
+        for docstring, comment in _PROSE.findall(path.read_text("utf-8", "replace")):
+            yield from (docstring or comment).split("\n\n")
+
+
+@click.command()
+@click.option("--model", "-m", type=NEW_FILE, help="Also save the model here.")
+def demo(model: Path | None) -> None:
+    """Learn from Python's own docstrings and comments, and show some neighbours."""
+    from onlinew2v.model import Word2Vec
+
+    if model is not None and model.exists():
+        raise click.UsageError(f"{model} exists already")
+    paragraphs = list(standard_library_prose())
+    Word2Vec().learn_one("compile first, so that the timing is of learning alone")
+    learner, started = Word2Vec(replay=4, min_count=5), time.perf_counter()
+    for paragraph in paragraphs:
+        learner.learn_one(paragraph)
+    seconds, stats = time.perf_counter() - started, learner.stats
+    click.echo(
+        f"Streamed {short(stats.tokens)} tokens of the standard library's docstrings and comments"
+        f" in {seconds:.1f} s; {stats.vocab_size:,} words.\n"
+    )
+    for word in filter(learner.wv.has_index_for, _SHOWN):
+        nearest = learner.wv.most_similar(word, topn=6, restrict_vocab=2500)
+        click.echo(f"{word:>8}: {', '.join(neighbour for neighbour, _ in nearest)}")
+    if model is not None:
+        learner.save(model)
+        click.echo(f"\nTry: onlinew2v similar {model} list")

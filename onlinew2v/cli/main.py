@@ -1,0 +1,54 @@
+"""The `onlinew2v` command."""
+
+import logging
+import sys
+import warnings
+
+import click
+
+from onlinew2v import __version__
+from onlinew2v.cli import demo, deploy, inspect, train
+from onlinew2v.cli.display import LogHandler, logger
+from onlinew2v.errors import Word2VecError
+
+
+@click.group(
+    commands=[
+        train.train,
+        inspect.similar,
+        inspect.evaluate,
+        inspect.info,
+        inspect.export,
+        inspect.plot,
+        deploy.drift,
+        deploy.serve,
+        demo.demo,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="onlinew2v")
+def cli() -> None:
+    """Learn word vectors from a stream that never ends."""
+
+
+def main() -> None:
+    logger.addHandler(LogHandler())
+    logger.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
+    try:
+        sys.exit(cli.main(prog_name="onlinew2v", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        message, status = error.format_message(), error.exit_code
+    except click.Abort:
+        message, status = "interrupted", 130
+    except Word2VecError as error:
+        message, status = str(error), 1
+    except OSError as error:
+        message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
+    except MemoryError:
+        message, status = "out of memory; lower --max-vocab-size or --vector-size", 1
+    click.echo(f"error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)

@@ -1,0 +1,233 @@
+"""The one update: a block of tiles, each a few hidden rows against GROUP output rows.
+
+Skip-gram, CBOW, every loss and subwords differ only in how they fill the block. With `e[i, j]`
+the error (label minus prediction) of hidden row i on output j, the log-likelihood's gradients are
+`sum_j e[i, j] * output[j]` for row i and `sum_i e[i, j] * hidden[i]` for output j.
+
+A block holds several neighbouring windows. All their errors are computed before any weight moves,
+so that the long latencies of one window (sums, exponential, square root) hide behind the next.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from onlinew2v.core import simd
+from onlinew2v.core.arrays import F32, I32, I64, zeros
+from onlinew2v.core.jit import inline, kernel
+from onlinew2v.core.matrix import (
+    BIAS,
+    ENERGY,
+    NOTE,
+    Matrix,
+    Rows,
+    mark_changed,
+    new_rows,
+    prefetch_group,
+)
+from onlinew2v.core.simd import CHUNK, GROUP, LANES, SLOT, WIDE
+from onlinew2v.core.structs import Struct
+
+FULL_TILES = 8  # A block is full at about this many tiles, whose rows then fit the L1 cache.
+_LOGIT_LIMIT = 20.0  # Keeps squared errors clear of denormal numbers, which are slow.
+
+
+class Block(Struct):
+    # By place in the sentence, in rings:
+    ring: int  # Place p has row p & ring.
+    hidden: Rows
+    gradients: Rows
+    # By tile, in slots of SLOT:
+    tiles: int
+    targets: I32
+    signs: F32  # +1 for a label of one, -1 for a label of zero, 0 for padding.
+    steps: F32
+    bounds: I64  # Tile t has lines bounds[t] to bounds[t + 1].
+    # By line, which is one hidden row in one tile:
+    line_tiles: I32
+    line_starts: I64
+    errors: F32  # A slot each; holds logits first.
+    predictions: int
+
+
+def new_block(max_targets: int, ring_rows: int, size: int) -> Block:
+    tiles = FULL_TILES + -(-max_targets // GROUP)
+    lines = tiles * ring_rows + 1
+    return Block(
+        ring=ring_rows - 1,
+        hidden=new_rows(ring_rows, size),
+        gradients=new_rows(ring_rows, size),
+        targets=zeros(tiles * SLOT, np.int32),
+        signs=zeros(tiles * SLOT, np.float32),
+        steps=zeros(tiles * SLOT, np.float32),
+        bounds=zeros(tiles + 1, np.int64),
+        line_tiles=zeros(lines, np.int32),
+        line_starts=zeros(lines, np.int64),
+        errors=zeros(lines * SLOT, np.float32),
+    )
+
+
+@inline
+def set_target(block: Block, target: int, row: int, sign: float) -> None:
+    """Set an output of the window that is being added."""
+    at = block.tiles * SLOT + target + int(np.uint32(target) // np.uint32(GROUP)) * (SLOT - GROUP)
+    block.targets[at], block.signs[at] = row, sign
+
+
+@inline
+def add_lines(block: Block, targets: int, first: int, stop: int, skipped: int) -> None:
+    """Set places `first` to `stop`, but for `skipped`, against the targets just set."""
+    tiles, count = (targets + GROUP - 1) // GROUP, stop - first - (first <= skipped < stop)
+    for padding in range(targets, tiles * GROUP):
+        simd.keep_rolled()
+        set_target(block, padding, block.targets[(block.tiles + tiles - 1) * SLOT], 0.0)
+    line_tiles, line_starts = block.line_tiles, block.line_starts
+    ring, stride = block.ring, block.hidden.stride
+    line = block.bounds[block.tiles]
+    for tile in range(block.tiles, block.tiles + tiles):
+        for i in range(count):
+            simd.keep_rolled()
+            place = first + i + (first + i >= skipped)
+            line_tiles[line + i], line_starts[line + i] = tile, (place & ring) * stride
+        line += count
+        block.bounds[tile + 1] = line
+    block.tiles += tiles
+    block.predictions += count
+
+
+@inline
+def compute_logits(block: Block, outputs: Matrix) -> None:
+    hidden, values, stride = block.hidden.values, outputs.values, outputs.stride
+    errors, line_starts = block.errors, block.line_starts
+    for tile in range(block.tiles):
+        starts = simd.group_rows(block.targets, tile * SLOT, stride)
+        bias = simd.gather(outputs.notes, simd.group_rows(block.targets, tile * SLOT, NOTE), BIAS)
+        for line in range(block.bounds[tile], block.bounds[tile + 1]):
+            start = line_starts[line]
+            products = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, start)
+            column = LANES
+            while column < stride:
+                simd.keep_rolled()
+                weights = simd.load_tile(values, starts, column, CHUNK)
+                products += weights * simd.load(hidden, start + column)
+                column += LANES
+            simd.store(errors, line * SLOT, simd.sum_lanes(products) + bias)
+
+
+@inline
+def logistic_errors(block: Block) -> None:
+    """label - sigmoid(logit), which for either label is sign / (1 + exp(sign * logit))."""
+    errors, tiles, lines = block.errors, block.line_tiles, block.bounds[block.tiles]
+    tiles[lines] = 0  # Lines go in pairs.
+    for line in range(0, lines, 2):
+        simd.keep_rolled()
+        signs = simd.load_slots(block.signs, tiles[line] * SLOT, tiles[line + 1] * SLOT)
+        margins = simd.clip(simd.load_pair(errors, line * SLOT) * signs, _LOGIT_LIMIT)
+        simd.store(errors, line * SLOT, signs / (simd.exp(margins) + 1.0))
+
+
+@kernel
+def logistic_loss(block: Block) -> float:
+    """The negative log-likelihood behind the logits, summed over the block."""
+    loss = 0.0
+    for line in range(block.bounds[block.tiles]):
+        for lane in range(GROUP):
+            simd.keep_rolled()
+            sign = block.signs[block.line_tiles[line] * SLOT + lane]
+            if sign:
+                margin = float(sign * block.errors[line * SLOT + lane])
+                loss += max(-margin, 0.0) + math.log1p(math.exp(-abs(margin)))
+    return loss
+
+
+@kernel
+def softmax_errors(block: Block, label: int) -> float:
+    """label - softmax(logits) for a block of one window, and the negative log-likelihood."""
+    errors, signs, size = block.errors, block.signs, block.predictions
+    loss = 0.0
+    for i in range(size):
+        top = np.float32(-np.inf)
+        for tile in range(block.tiles):
+            for lane in range(GROUP):
+                if signs[tile * SLOT + lane]:
+                    top = max(top, errors[(tile * size + i) * SLOT + lane])
+        labelled = (label // GROUP * size + i) * SLOT + label % GROUP
+        loss += top - errors[labelled]
+        sums = simd.zero_slot()
+        for tile in range(block.tiles):
+            at = (tile * size + i) * SLOT
+            logits = simd.clip(simd.load_slot(errors, at) - top, 1.5 * _LOGIT_LIMIT)
+            weights = simd.exp(logits) * simd.load_slot(signs, tile * SLOT)
+            simd.store(errors, at, weights)
+            sums += weights
+        total = simd.total(sums)
+        for tile in range(block.tiles):
+            at = (tile * size + i) * SLOT
+            simd.store(errors, at, simd.load_slot(errors, at) * (-1.0 / total))
+        errors[labelled] += 1
+        loss += math.log(total)
+    return loss
+
+
+@inline
+def _choose_steps(block: Block, outputs: Matrix) -> None:
+    errors, steps = block.errors, block.steps
+    for line in range(block.bounds[block.tiles]):
+        simd.keep_rolled()
+        at = block.line_tiles[line] * SLOT
+        simd.store(steps, at, simd.load_slot(steps, at) + simd.load_slot(errors, line * SLOT))
+    for tile in range(block.tiles):
+        # A window's errors on one output all pull the same way, so it is charged with the square
+        # of their sum. With the sum of their squares, wide windows diverge.
+        summed = simd.load_slot(steps, tile * SLOT)
+        notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
+        simd.scatter_add(outputs.notes, notes, ENERGY, summed * summed * outputs.unit)
+        energy = simd.gather(outputs.notes, notes, ENERGY)
+        step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
+        simd.store(steps, tile * SLOT, step)
+        simd.scatter_add(outputs.notes, notes, BIAS, summed * step)
+        for lane in range(GROUP):
+            mark_changed(outputs, block.targets[tile * SLOT + lane])
+
+
+@inline
+def _descend_columns(
+    block: Block, tile: int, outputs: F32, starts: Any, column: int, width: Any
+) -> None:
+    """A tile of outputs and its gradient stay in registers while the lines stream past."""
+    hidden, pulls = block.hidden.values, block.gradients.values
+    errors, line_starts = block.errors, block.line_starts
+    weights = simd.load_tile(outputs, starts, column, width)
+    gradient = simd.zero_like(weights)
+    line, stop = block.bounds[tile], block.bounds[tile + 1]
+    while line < stop:
+        simd.keep_rolled()
+        error, at = simd.splat_tile(errors, line * SLOT, width), line_starts[line] + column
+        gradient += error * simd.load_as(hidden, at, width)
+        simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
+        line += 1
+    steps = simd.splat_tile(block.steps, tile * SLOT, width)
+    simd.add_tile(outputs, starts, column, gradient * steps)
+
+
+@inline
+def descend(block: Block, outputs: Matrix, listed: I32, next_listed: int) -> None:
+    """Move the outputs along their gradients, and add to the hidden rows' gradients.
+
+    The next block's outputs, `listed` from `next_listed` on, are fetched meanwhile.
+    """
+    _choose_steps(block, outputs)
+    values, stride = outputs.values, outputs.stride
+    for tile in range(block.tiles):
+        if next_listed + GROUP <= len(listed):
+            prefetch_group(outputs, listed, next_listed)
+            next_listed += GROUP - 1
+        starts = simd.group_rows(block.targets, tile * SLOT, stride)
+        column = 0
+        while column + simd.WIDE_LANES <= stride:
+            _descend_columns(block, tile, values, starts, column, WIDE)
+            column += simd.WIDE_LANES
+        if column < stride:
+            _descend_columns(block, tile, values, starts, column, CHUNK)
+        simd.store(block.steps, tile * SLOT, simd.zero_slot())

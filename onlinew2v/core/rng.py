@@ -1,0 +1,35 @@
+"""SplitMix64: a random stream whose whole state is one saved integer."""
+
+import numpy as np
+
+from onlinew2v.core.hashing import GOLDEN, mix
+from onlinew2v.core.jit import inline
+from onlinew2v.core.structs import Struct
+
+
+class Random(Struct):
+    state: int
+
+
+@inline
+def next_bits(random: Random) -> np.uint64:
+    state = np.uint64(random.state) + GOLDEN
+    random.state = int(np.int64(state))
+    return mix(state)
+
+
+@inline
+def below(random: Random, bound: int) -> int:
+    """Uniform on `range(bound)`, for bounds under 2**32."""
+    scaled = (next_bits(random) >> np.uint64(32)) * np.uint64(bound)
+    return int(np.int64(scaled >> np.uint64(32)))
+
+
+@inline
+def unit_interval(bits: np.uint64) -> float:
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+
+
+@inline
+def uniform(random: Random) -> float:
+    return unit_interval(next_bits(random))

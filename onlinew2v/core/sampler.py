@@ -1,0 +1,96 @@
+"""The reservoir of negative samples, in which a word's share follows count ** exponent.
+
+A word is added in proportion to the growth of that mass (Kaji and Kobayashi 2017). Decay scales
+every count alike, so it changes no share; and a newcomer always outweighs the word it evicts, so
+it takes over that row's slots and adds only the difference.
+"""
+
+import math
+
+import numpy as np
+
+from onlinew2v.core.arrays import F64, I32, zeros
+from onlinew2v.core.jit import entry, inline, kernel
+from onlinew2v.core.rng import Random, below, uniform
+from onlinew2v.core.structs import Struct
+
+# A word is fed again once its count has grown by this factor, which spares frequent words a
+# power per occurrence and leaves every share within about 2% of exact.
+_FEED_GROWTH = 1 + 1 / 16
+_FIRST_DENSITY = 1.0
+
+
+class Sampler(Struct):
+    slots: I32  # Rows, in random order, so that a run of them is a random sample.
+    filled: int
+    exponent: float
+    density: float  # Slots per unit of mass, until the reservoir is full.
+    mass: float
+    fed: F64  # Each row's count when it was last fed.
+
+
+def new_sampler(max_words: int, exponent: float) -> Sampler:
+    slots = zeros(min(max(64 * max_words, 1 << 16), max(2 * max_words, 1 << 20)), np.int32)
+    return Sampler(slots=slots, exponent=exponent, density=_FIRST_DENSITY)
+
+
+@inline
+def _mass(sampler: Sampler, count: float) -> float:
+    return math.pow(count, sampler.exponent) if count > 0 else 0.0
+
+
+@inline
+def share(sampler: Sampler, count: float) -> float:
+    return min(_mass(sampler, count) / sampler.mass, 1.0)
+
+
+@inline
+def is_due(sampler: Sampler, row: int, count: float) -> bool:
+    return bool(count > sampler.fed[row] * _FEED_GROWTH)
+
+
+@kernel
+def feed(sampler: Sampler, random: Random, row: int, count: float) -> None:
+    slots = sampler.slots
+    gain = _mass(sampler, count) - _mass(sampler, sampler.fed[row])
+    sampler.fed[row] = count
+    if sampler.filled < len(slots):
+        wanted = max(gain * sampler.density, 1.0 if gain > 0 and not sampler.filled else 0.0)
+        copies = int(min(wanted + uniform(random), len(slots) - sampler.filled))
+        for _ in range(copies):
+            place = below(random, sampler.filled + 1)
+            slots[sampler.filled] = slots[place]
+            slots[place] = row
+            sampler.filled += 1
+        placed = gain if sampler.filled < len(slots) else min(gain, copies / sampler.density)
+        sampler.mass += placed
+        gain -= placed
+    if gain > 0:
+        # n draws with replacement spare a share exp(-n / size), to equal mass / (mass + gain).
+        draws = len(slots) * min(math.log1p(gain / sampler.mass), 20.0)
+        for _ in range(int(draws + uniform(random))):
+            slots[below(random, len(slots))] = row
+        sampler.mass += gain
+
+
+@inline
+def rescale(sampler: Sampler, extent: int, factor: float) -> None:
+    """Follow a change of the unit that counts are kept in."""
+    for row in range(extent):
+        sampler.fed[row] *= factor
+    sampler.mass *= _mass(sampler, factor)
+    sampler.density = min(sampler.density / _mass(sampler, factor), 1e30)
+
+
+@entry
+def refill(sampler: Sampler, random: Random, counts: F64) -> None:
+    """Start again from these counts, after a change that feeding cannot express."""
+    mass = 0.0
+    for count in counts:
+        mass += _mass(sampler, count)
+    sampler.filled, sampler.mass = 0, 0.0
+    sampler.density = len(sampler.slots) / mass if mass > 0 else _FIRST_DENSITY
+    sampler.density = min(sampler.density, _FIRST_DENSITY)
+    for row in range(len(counts)):
+        sampler.fed[row] = 0.0
+        feed(sampler, random, row, counts[row])

@@ -1,0 +1,350 @@
+"""Explicit vector instructions for Numba. LLVM lowers them for whatever CPU it finds.
+
+Values come in three shapes, and `+ - * /` broadcast between them and with plain numbers:
+
+- a *chunk* is `LANES` floats of one row;
+- a *tile* is one chunk from each of `GROUP` rows, and stays in registers;
+- a *slot* is `SLOT` floats, one per row of a group, and a *pair* is two slots.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from onlinew2v.core.indexing import item_pointer
+
+_FEATURES = numba.config.CPU_FEATURES
+LANES = 16 if "+avx512f" in (_FEATURES or binding.get_host_cpu_features().flatten()) else 8
+GROUP = 6  # Two tiles and two chunks fill AVX2's sixteen registers.
+SLOT = 8
+WIDE_LANES = 2 * LANES if LANES == 16 else LANES  # AVX-512's 32 registers hold tiles twice as wide.
+# Widths as arguments: a tuple's length is part of its type, and so known when compiling.
+CHUNK, WIDE = (0,) * LANES, (0,) * WIDE_LANES
+Vectors = Any  # Any of these shapes, in annotations.
+
+_FLOAT, _INT, _WORD = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+_FLAGS = ("contract", "nsz")
+
+
+class _Vectors(types.Type):
+    def __init__(self, rows: int, lanes: int) -> None:
+        self.rows, self.lanes = rows, lanes
+        super().__init__(f"float32x{lanes}x{rows}")
+
+
+@register_model(_Vectors)
+class _VectorsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vectors) -> None:
+        super().__init__(manager, kind, ir.ArrayType(ir.VectorType(_FLOAT, kind.lanes), kind.rows))
+
+
+_CHUNK, _SLOT, _PAIR = _Vectors(1, LANES), _Vectors(1, SLOT), _Vectors(1, 2 * SLOT)
+_OFFSETS = types.UniTuple(types.int64, GROUP)
+
+
+class _Emitter:
+    """The few things that every instruction below needs from LLVM's builder."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self.context, self.builder = context, builder
+
+    def take(self, value: Any, kind: Any) -> Any:
+        """Numba's value as a list of vectors, an array, a list of offsets, or a number."""
+        if isinstance(kind, _Vectors | types.UniTuple):
+            return cgutils.unpack_tuple(self.builder, value, value.type.count)
+        if isinstance(kind, types.Array):
+            return self.context.make_array(kind)(self.context, self.builder, value)
+        widest = types.int64 if isinstance(kind, types.Integer) else types.float32
+        return self.context.cast(self.builder, value, kind, widest)
+
+    def pointer(self, array: Any, index: Any, lanes: int = 0) -> Any:
+        item_pointer(
+            self.context, self.builder, array, self.builder.add(index, _WORD(max(lanes - 1, 0)))
+        )
+        first = item_pointer(self.context, self.builder, array, index)
+        if not lanes:
+            return first
+        return self.builder.bitcast(first, ir.VectorType(_FLOAT, lanes).as_pointer())
+
+    def load(self, array: Any, index: Any, lanes: int) -> Any:
+        return self.builder.load(self.pointer(array, index, lanes), align=4)
+
+    def store(self, array: Any, index: Any, vector: Any) -> None:
+        self.builder.store(vector, self.pointer(array, index, vector.type.count), align=4)
+
+    def items(self, array: Any, start: Any) -> list[Any]:
+        places = (self.builder.add(start, _WORD(row)) for row in range(GROUP))
+        return [self.builder.load(self.pointer(array, place)) for place in places]
+
+    def shuffle(self, left: Any, right: Any, lanes: Sequence[int]) -> Any:
+        return self.builder.shuffle_vector(left, right, ir.VectorType(_INT, len(lanes))([*lanes]))
+
+    def splat(self, number: Any, lanes: int) -> Any:
+        empty = ir.VectorType(_FLOAT, lanes)(ir.Undefined)
+        first = self.builder.insert_element(empty, number, _INT(0))
+        return self.shuffle(first, first, [0] * lanes)
+
+    def add(self, left: Any, right: Any) -> Any:
+        return self.builder.fadd(left, right, flags=_FLAGS)
+
+    def call(self, name: str, vector: Any) -> Any:
+        kind = ir.FunctionType(vector.type, [vector.type])
+        function = cgutils.get_or_insert_function(
+            self.builder.module, kind, f"llvm.{name}.v{vector.type.count}f32"
+        )
+        return self.builder.call(function, [vector])
+
+
+def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(emitter, *values)` into a function for compiled code.
+
+    `result` is the result's type, or a function from the arguments' types to it.
+    """
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def typer(_: Any, *kinds: Any) -> Any:
+            returned = result if isinstance(result, types.Type) else result(*kinds)
+
+            def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+                emitter = _Emitter(context, builder)
+                values = cgutils.unpack_tuple(builder, args[0], len(kinds))
+                value = emit(emitter, *map(emitter.take, values, kinds))
+                if isinstance(value, list):
+                    return cgutils.pack_array(builder, value)
+                return context.get_dummy_value() if value is None else value
+
+            return returned(types.StarArgTuple.from_types(kinds)), generate
+
+        typer.__name__ = emit.__name__
+        return intrinsic(typer)
+
+    return define
+
+
+def _same(first: Any, *_: Any) -> Any:
+    return first
+
+
+def _broadcast(*kinds: Any) -> Any:
+    return max((kind for kind in kinds if isinstance(kind, _Vectors)), key=lambda kind: kind.rows)
+
+
+def _overload_arithmetic(symbols: Sequence[Any], opcode: str) -> None:
+    @_instruction(_broadcast)
+    def apply(emit: _Emitter, *operands: Any) -> Any:
+        lanes = next(value[0].type.count for value in operands if isinstance(value, list))
+        left, right = (v if isinstance(v, list) else [emit.splat(v, lanes)] for v in operands)
+        return [
+            getattr(emit.builder, opcode)(left[i % len(left)], right[i % len(right)], flags=_FLAGS)
+            for i in range(max(len(left), len(right)))
+        ]
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
+        if isinstance(left, _Vectors) or isinstance(right, _Vectors):
+            return lambda left, right: apply(left, right)
+        return None
+
+    for symbol in symbols:
+        overload(symbol, jit_options={"forceinline": True, "_nrt": False})(choose)
+
+
+_overload_arithmetic([operator.add, operator.iadd], "fadd")
+_overload_arithmetic([operator.sub, operator.isub], "fsub")
+_overload_arithmetic([operator.mul], "fmul")
+_overload_arithmetic([operator.truediv], "fdiv")
+
+
+def _loader(kind: _Vectors) -> Any:
+    return _instruction(kind)(lambda emit, array, index: [emit.load(array, index, kind.lanes)])
+
+
+def _zero(kind: _Vectors) -> Any:
+    return _instruction(kind)(lambda _: [ir.VectorType(_FLOAT, kind.lanes)(None)] * kind.rows)
+
+
+load, load_slot, load_pair = _loader(_CHUNK), _loader(_SLOT), _loader(_PAIR)
+zero_chunk, zero_slot = _zero(_CHUNK), _zero(_SLOT)
+
+
+@_instruction(types.none)
+def store(emit: _Emitter, array: Any, index: Any, value: Any) -> None:
+    emit.store(array, index, value[0])
+
+
+@_instruction(_OFFSETS)
+def group_rows(emit: _Emitter, rows: Any, start: Any, stride: Any) -> Any:
+    """Where the rows named by `GROUP` items of an int32 array start, in registers."""
+    return [
+        emit.builder.mul(emit.builder.sext(row, _WORD), stride) for row in emit.items(rows, start)
+    ]
+
+
+def _sized(rows: int) -> Callable[..., _Vectors]:
+    """The type of a result that is as wide as the last argument, `CHUNK` or `WIDE`, says."""
+    return lambda *kinds: _Vectors(rows, len(kinds[-1]))
+
+
+@_instruction(_sized(1))
+def load_as(emit: _Emitter, array: Any, index: Any, width: Any) -> Any:
+    return [emit.load(array, index, len(width))]
+
+
+@_instruction(_sized(GROUP))
+def load_tile(emit: _Emitter, matrix: Any, starts: Any, column: Any, width: Any) -> Any:
+    return [emit.load(matrix, emit.builder.add(start, column), len(width)) for start in starts]
+
+
+@_instruction(_same)
+def zero_like(_: _Emitter, value: Any) -> Any:
+    return [vector.type(None) for vector in value]
+
+
+@_instruction(types.none)
+def add_tile(emit: _Emitter, matrix: Any, starts: Any, column: Any, tile: Any) -> None:
+    """Add row by row, so that a row named twice gets both shares."""
+    for start, chunk in zip(starts, tile, strict=True):
+        index = emit.builder.add(start, column)
+        emit.store(matrix, index, emit.add(emit.load(matrix, index, chunk.type.count), chunk))
+
+
+@_instruction(_sized(GROUP))
+def splat_tile(emit: _Emitter, array: Any, start: Any, width: Any) -> Any:
+    """Each of a slot's numbers, repeated along its own row."""
+    return [emit.splat(number, len(width)) for number in emit.items(array, start)]
+
+
+@_instruction(_same)
+def add_rows(emit: _Emitter, chunk: Any, tile: Any) -> Any:
+    return [functools.reduce(emit.add, tile, chunk[0])]
+
+
+@_instruction(_SLOT)
+def sum_lanes(emit: _Emitter, tile: Any) -> Any:
+    """Each row's total. Shuffles keep to 128-bit quarters, the cheap kind, until the very end."""
+
+    def fold(left: Any, right: Any, low: Sequence[int], high: Sequence[int]) -> Any:
+        def pick(pattern: Sequence[int]) -> Any:
+            lanes = [at + i % 4 + i // 4 * LANES for at in range(0, LANES, 4) for i in pattern]
+            return emit.shuffle(left, right, lanes)
+
+        return emit.add(pick(low), pick(high))
+
+    pairs = [fold(tile[i], tile[i + 1], (0, 4, 1, 5), (2, 6, 3, 7)) for i in range(0, GROUP, 2)]
+    first = fold(pairs[0], pairs[1], (0, 1, 4, 5), (2, 3, 6, 7))
+    second = fold(pairs[2], pairs[2].type(None), (0, 1, 4, 5), (2, 3, 6, 7))
+    # Now each quarter of `first` holds partial totals of rows 0-3, and of `second` rows 4-5.
+    quarters = [
+        [side * LANES + at + i for at in range(half, LANES, 8) for side in (0, 1) for i in range(4)]
+        for half in (0, 4)
+    ]
+    vector = emit.add(*(emit.shuffle(first, second, lanes) for lanes in quarters))
+    return [_fold_halves(emit, vector, SLOT)]
+
+
+def _fold_halves(emit: _Emitter, vector: Any, lanes: int) -> Any:
+    while (half := vector.type.count // 2) >= lanes:
+        low, high = (emit.shuffle(vector, vector, range(at, at + half)) for at in (0, half))
+        vector = emit.add(low, high)
+    return vector
+
+
+@_instruction(types.float32)
+def total(emit: _Emitter, value: Any) -> Any:
+    return emit.builder.extract_element(_fold_halves(emit, value[0], 1), _INT(0))
+
+
+@_instruction(_PAIR)
+def load_slots(emit: _Emitter, array: Any, first: Any, second: Any) -> Any:
+    low, high = emit.load(array, first, SLOT), emit.load(array, second, SLOT)
+    return [emit.shuffle(low, high, range(2 * SLOT))]
+
+
+@_instruction(_SLOT)
+def gather(emit: _Emitter, array: Any, starts: Any, field: Any) -> Any:
+    slot = ir.VectorType(_FLOAT, SLOT)(None)
+    for lane, start in enumerate(starts):
+        number = emit.builder.load(emit.pointer(array, emit.builder.add(start, field)))
+        slot = emit.builder.insert_element(slot, number, _INT(lane))
+    return [slot]
+
+
+@_instruction(types.none)
+def scatter_add(emit: _Emitter, array: Any, starts: Any, field: Any, slot: Any) -> None:
+    for lane, start in enumerate(starts):
+        place = emit.pointer(array, emit.builder.add(start, field))
+        share = emit.builder.extract_element(slot[0], _INT(lane))
+        emit.builder.store(emit.add(emit.builder.load(place), share), place)
+
+
+@_instruction(types.none)
+def keep_rolled(emit: _Emitter) -> None:
+    """Stop LLVM from unrolling the enclosing loop: for a few turns, that only adds branches."""
+    nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+    emit.builder.call(nothing, [], attrs=("convergent", "nounwind", "readnone"))
+
+
+@_instruction(_same)
+def clip(emit: _Emitter, value: Any, limit: Any) -> Any:
+    (vector,) = value
+    for comparison, bound in (("<", limit), (">", emit.builder.fneg(limit))):
+        bounds = emit.splat(bound, vector.type.count)
+        inside = emit.builder.fcmp_ordered(comparison, vector, bounds)
+        vector = emit.builder.select(inside, vector, bounds)
+    return [vector]
+
+
+@_instruction(_same)
+def sqrt(emit: _Emitter, value: Any) -> Any:
+    return [emit.call("sqrt", value[0])]
+
+
+@_instruction(_same)
+def exp(emit: _Emitter, value: Any) -> Any:
+    """e**x for |x| < 80, to a relative 6e-5: a whole power of two times a short series."""
+    builder, lanes = emit.builder, value[0].type.count
+    integers = ir.VectorType(_INT, lanes)
+
+    def times(vector: Any, factor: float) -> Any:
+        return builder.fmul(vector, emit.splat(_FLOAT(factor), lanes), flags=_FLAGS)
+
+    power = emit.call("rint", times(value[0], 1.4426950408889634))
+    rest = emit.add(value[0], times(power, -0.6931471805599453))
+    series = emit.splat(_FLOAT(1 / 24), lanes)
+    for coefficient in (1 / 6, 1 / 2, 1.0, 1.0):
+        product = builder.fmul(series, rest, flags=_FLAGS)
+        series = emit.add(product, emit.splat(_FLOAT(coefficient), lanes))
+    exponent = builder.shl(builder.fptosi(power, integers), integers([23] * lanes))
+    return [builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), series.type)]
+
+
+def _prefetch(emit: _Emitter, array: Any, index: Any) -> None:
+    """Ask for a cache line that is about to be written. Any address is harmless."""
+    byte_pointer = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [byte_pointer, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(emit.builder.module, kind, "llvm.prefetch.p0")
+    address = emit.builder.bitcast(emit.builder.gep(array.data, [index]), byte_pointer)
+    emit.builder.call(function, [address, _INT(1), _INT(3), _INT(1)])
+
+
+prefetch = _instruction(types.none)(_prefetch)
+
+
+@_instruction(types.none)
+def prefetch_tile(emit: _Emitter, array: Any, starts: Any, column: Any) -> None:
+    for start in starts:
+        _prefetch(emit, array, emit.builder.add(start, column))
+
+
+@_instruction(types.uint64)
+def load_eight_bytes(emit: _Emitter, array: Any, index: Any) -> Any:
+    emit.pointer(array, emit.builder.add(index, _WORD(7)))
+    return emit.builder.load(
+        emit.builder.bitcast(emit.pointer(array, index), _WORD.as_pointer()), align=1
+    )

@@ -1,0 +1,131 @@
+"""Walk a sentence's windows and fill the block for each.
+
+Threads run this without locks. They race only on weights, where a lost update is harmless; every
+row number they can read is in range.
+"""
+
+import math
+
+from onlinew2v.core import block as blocks
+from onlinew2v.core import simd, vocab, windows
+from onlinew2v.core.arrays import I32, U64
+from onlinew2v.core.block import FULL_TILES
+from onlinew2v.core.jit import inline, kernel
+from onlinew2v.core.matrix import prefetch_row
+from onlinew2v.core.observe import tally
+from onlinew2v.core.replay import recall
+from onlinew2v.core.rng import below, uniform
+from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SKIPGRAM, SOFTMAX, State, Worker
+from onlinew2v.core.tree import aim_at_path
+from onlinew2v.core.vocab import NO_ROW
+
+_NEVER_THINNED = 20.0  # Occurrences. In a very short stream, every word has a large share.
+_LOSS_EVERY = 256  # Blocks between measurements of the loss, whose logarithms are slow.
+
+
+@inline
+def _subsample(state: State, worker: Worker, keys: U64, rows: I32, start: int, stop: int) -> int:
+    words, kept = state.vocab, worker.kept
+    threshold = max(state.rules.sample * state.total, _NEVER_THINNED * state.unit)
+    count = 0
+    for token in range(start, stop):
+        row = rows[token]
+        # With several threads, the word may have left its row since it was counted.
+        if row != NO_ROW and words.keys[row] == keys[token]:
+            ratio = threshold / words.counts[row]
+            kept[count] = row
+            count += uniform(worker.random) < math.sqrt(ratio) + ratio
+    return count
+
+
+@inline
+def _aim_at_negatives(state: State, worker: Worker, centre: int) -> int:
+    """Read on through the reservoir, whose order is random; that lets rows be fetched early."""
+    slots, filled, draw = state.sampler.slots, state.sampler.filled, worker.draw
+    blocks.set_target(worker.block, 0, centre, 1.0)
+    for target in range(1, state.rules.negative + 1):
+        simd.keep_rolled()
+        if draw >= filled:
+            draw = below(worker.random, filled)
+        row, draw = slots[draw], draw + 1
+        blocks.set_target(worker.block, target, row, 0.0 if row == centre else -1.0)
+    worker.draw = draw
+    return state.rules.negative + 1
+
+
+@inline
+def _fill_block(state: State, worker: Worker, centre: int, count: int) -> int:
+    """Add windows from `centre` on, and return the first centre left for the next block."""
+    rules, block, stop = state.rules, worker.block, min(centre + FULL_TILES, count)
+    block.tiles = block.predictions = 0
+    while centre < stop and block.tiles < FULL_TILES:
+        if rules.loss == NEGATIVE_SAMPLING:
+            targets = _aim_at_negatives(state, worker, worker.kept[centre])
+        elif rules.loss == HIERARCHICAL:
+            targets = aim_at_path(state.tree, block, state.outputs, worker.kept[centre])
+        else:
+            targets, stop = windows.aim_at_vocabulary(state, block), centre
+        reach = 1 + below(worker.random, rules.window) if rules.window else count
+        windows.add_window(state, worker, targets, centre, reach, count)
+        centre += 1
+    return centre
+
+
+@inline
+def _train_block(state: State, worker: Worker, first_centre: int) -> None:
+    block, loss, slots = worker.block, state.rules.loss, state.sampler.slots
+    blocks.compute_logits(block, state.outputs)
+    if loss == SOFTMAX:
+        tally(
+            worker.loss, blocks.softmax_errors(block, worker.kept[first_centre]), block.predictions
+        )
+    else:
+        if worker.blocks % _LOSS_EVERY == 0:
+            tally(worker.loss, blocks.logistic_loss(block), block.predictions)
+        blocks.logistic_errors(block)
+    worker.blocks += 1
+    blocks.descend(
+        block, state.outputs, slots, worker.draw if loss == NEGATIVE_SAMPLING else len(slots)
+    )
+
+
+@inline
+def _train_kept(state: State, worker: Worker, count: int) -> None:
+    window = state.rules.window if state.rules.window else count
+    centre = fetched = entered = left = 0
+    while centre < count:
+        while fetched < min(centre + window + 2 * FULL_TILES, count):
+            prefetch_row(state.inputs, worker.kept[fetched])
+            if state.rules.loss == NEGATIVE_SAMPLING:
+                prefetch_row(state.outputs, worker.kept[fetched])
+            fetched += 1
+        while entered < min(centre + window + FULL_TILES, count):
+            windows.enter(state, worker, entered)
+            entered += 1
+        stop = _fill_block(state, worker, centre, count)
+        _train_block(state, worker, centre)
+        if state.rules.architecture != SKIPGRAM:
+            for trained in range(centre, stop):
+                windows.spread_gradient(worker, trained)
+        while left < (stop - window if stop < count else count):
+            windows.leave(state, worker, left)
+            left += 1
+        centre = stop
+
+
+@kernel
+def train(state: State, worker: Worker, keys: U64, rows: I32, start: int, stop: int) -> None:
+    """Train on one sentence, then on `replay` sentences from the past."""
+    replays = state.rules.replay if stop - start > 1 else 0
+    for turn in range(1 + replays):
+        if turn:
+            first, last = recall(state.history, worker.random, worker.replay_cursor)
+            worker.replay_cursor = last + 1
+            keys, rows = worker.recalled_keys, worker.recalled_rows
+            start, stop = 0, last - first
+            for token in range(stop):
+                keys[token] = state.history.keys[first + token]
+                rows[token] = vocab.find(state.vocab, keys[token])
+        count = _subsample(state, worker, keys, rows, start, stop)
+        if count > 1:
+            _train_kept(state, worker, count)

@@ -1,0 +1,129 @@
+"""What is done to the state between sentences: decay, growth, and changes by hand."""
+
+import numpy as np
+
+from onlinew2v.core import sampler, sketch, vocab
+from onlinew2v.core.arrays import I64, U8, grown, power_of_two, zeros
+from onlinew2v.core.hashing import HASH_OVERREAD, token_key
+from onlinew2v.core.jit import entry, inline
+from onlinew2v.core.matrix import ENERGY, NOTE, Matrix, mark_changed, reserve_rows
+from onlinew2v.core.state import HIERARCHICAL, State
+from onlinew2v.core.vocab import Vocab
+
+_LARGEST_UNIT = 2.0**24
+_LEAST_COUNT = 1e-30
+
+
+def set_unit(state: State, unit: float) -> None:
+    state.unit = unit
+    for matrix in (state.inputs, state.outputs, state.subwords.vectors):
+        matrix.unit, matrix.fade = unit, 1 / unit
+
+
+def decay(state: State, half_lives: float) -> None:
+    """Constant time, but for one sweep in every 24 half-lives that keeps float32 in range."""
+    unit = state.unit * 2.0 ** min(half_lives, 60)
+    if unit > _LARGEST_UNIT:
+        _rescale(state, 1 / unit)
+        unit = 1.0
+    set_unit(state, unit)
+
+
+@inline
+def _rescale_energy(matrix: Matrix, rows: int, factor: float) -> None:
+    for row in range(rows):
+        energy = matrix.notes[row * NOTE + ENERGY] * factor
+        matrix.notes[row * NOTE + ENERGY] = energy if energy > 1e-6 else 0.0
+
+
+@entry
+def _rescale(state: State, factor: float) -> None:
+    words = state.vocab
+    for row in range(words.extent):
+        if words.keys[row]:
+            words.counts[row] = max(words.counts[row] * factor, _LEAST_COUNT)
+            mark_changed(state.inputs, row)
+    state.total = max(state.total * factor, _LEAST_COUNT)
+    sketch.scale(state.sketch, factor, 1.0)
+    sampler.rescale(state.sampler, words.extent, factor)
+    _rescale_energy(state.inputs, words.extent, factor)
+    _rescale_energy(state.outputs, words.extent, factor)
+    _rescale_energy(state.subwords.vectors, state.subwords.extent, factor)
+
+
+def make_room(state: State, new_words: int, new_bytes: int) -> None:
+    """Reserve rows and spelling space. Reserved memory is not resident until it is used."""
+    words = state.vocab
+    rows = min(words.extent + new_words, words.cap)
+    if rows > len(words.keys):
+        # Few, large steps: each copies the matrices, and below a million rows that stays brief.
+        step = 1 << 15 if rows <= 1 << 15 else max(1 << 20, power_of_two(rows))
+        _reserve_rows(state, min(step, words.cap))
+    if words.arena_used + new_bytes + HASH_OVERREAD > len(words.arena):
+        spellings, ends = gather_spellings(words, np.arange(words.extent))
+        words.arena = grown(spellings, 2 * (len(spellings) + new_bytes) + (1 << 18), len(spellings))
+        words.starts[: words.extent] = ends - words.lengths[: words.extent]
+        words.arena_used = len(spellings)
+
+
+def _reserve_rows(state: State, rows: int) -> None:
+    words, used = state.vocab, state.vocab.extent
+    per_row = [(words, "keys counts frozen free named starts lengths"), (state.sampler, "fed")]
+    if state.rules.loss == HIERARCHICAL:
+        per_row.append((state.tree, "node_branch word_branch"))
+        state.tree.children = grown(state.tree.children, 2 * rows, 2 * used)
+    for struct, names in per_row:
+        for name in names.split():
+            setattr(struct, name, grown(getattr(struct, name), rows, used))
+    reserve_rows(state.inputs, rows, used)
+    reserve_rows(state.outputs, rows, used)
+    words.slots = zeros(power_of_two(2 * rows + 1), np.int32)
+    if used:
+        index_words(words)
+
+
+@entry
+def index_words(words: Vocab) -> int:
+    """Key and index every row whose key is not zero; returns the number of distinct words."""
+    distinct = 0
+    for row in range(words.extent):
+        if words.keys[row]:
+            start = words.starts[row]
+            words.keys[row] = token_key(words.arena, start, start + words.lengths[row])
+            distinct += vocab.find(words, words.keys[row]) == vocab.NO_ROW
+            vocab.index_row(words, row)
+    return distinct
+
+
+def gather_spellings(words: Vocab, rows: I64) -> tuple[U8, I64]:
+    """These rows' spellings end to end, and where each ends."""
+    ends = np.cumsum(words.lengths[rows], dtype=np.int64)
+    spellings = np.empty(ends[-1] if len(ends) else 0, np.uint8)
+    if len(spellings):
+        _copy_spellings(words, np.ascontiguousarray(rows, np.int64), spellings)
+    return spellings, ends
+
+
+@entry
+def _copy_spellings(words: Vocab, rows: I64, out: U8) -> None:
+    used = 0
+    for i in range(len(rows)):
+        start, length = words.starts[rows[i]], words.lengths[rows[i]]
+        for offset in range(length):
+            out[used + offset] = words.arena[start + offset]
+        used += length
+
+
+def next_version(state: State) -> int:
+    """Rows that change from now on are stamped with the version returned, or a later one."""
+    state.version += 1
+    state.inputs.version = state.outputs.version = state.subwords.vectors.version = state.version
+    return state.version
+
+
+def hold_frozen_rows(state: State) -> None:
+    """Infinite energy makes a step of zero."""
+    rows = np.flatnonzero(state.vocab.frozen[: state.vocab.extent])
+    state.inputs.energy[rows] = np.inf
+    if state.rules.sums_vectors:
+        state.outputs.energy[rows] = np.inf

@@ -1,0 +1,139 @@
+"""Lay out an empty state for given settings."""
+
+import math
+import secrets
+from typing import NamedTuple
+
+import numpy as np
+
+from onlinew2v.core import state as core
+from onlinew2v.core.arrays import power_of_two, zeros
+from onlinew2v.core.batch import Batch, reserve_bytes
+from onlinew2v.core.block import FULL_TILES, new_block
+from onlinew2v.core.matrix import new_matrix, new_rows
+from onlinew2v.core.ngrams import MAX_NGRAMS
+from onlinew2v.core.replay import MAX_PAGES, PAGE, History
+from onlinew2v.core.rng import Random
+from onlinew2v.core.sampler import new_sampler
+from onlinew2v.core.sketch import new_sketch
+from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
+from onlinew2v.core.subwords import Subwords, new_buckets
+from onlinew2v.core.tree import MAX_DEPTH, Tree
+from onlinew2v.core.upkeep import hold_frozen_rows, make_room
+from onlinew2v.core.vocab import Vocab
+from onlinew2v.settings import Settings
+from onlinew2v.text import BATCH_BYTES, Tokenizer
+
+BATCH_CAPACITY = 2 * BATCH_BYTES
+_LOSSES = {"ns": core.NEGATIVE_SAMPLING, "hs": core.HIERARCHICAL, "softmax": core.SOFTMAX}
+
+
+class _Steps(NamedTuple):
+    """The rate and the floor of each matrix's step rule; docs/quality.md says how they were set."""
+
+    inputs: tuple[float, float]
+    outputs: tuple[float, float]
+    ngrams: tuple[float, float] = (3.0, 16.0)
+
+
+def _steps(settings: Settings) -> _Steps:
+    if settings.architecture == "skipgram":
+        steps = _Steps(inputs=(1.7, 16.0), outputs=(1.5, 200.0))
+    elif settings.cbow_mean:
+        steps = _Steps(inputs=(1.7, 16.0), outputs=(1.0, 8.0))
+    else:
+        steps = _Steps(inputs=(1.0, 16.0), outputs=(0.2, 8.0))
+    return steps._replace(inputs=(0.1, 16.0)) if settings.subwords else steps
+
+
+def new_state(settings: Settings) -> State:
+    size, cap = settings.vector_size, settings.vocab_cap
+    subwords = Subwords(vectors=new_matrix(0, size))
+    if settings.subwords:
+        subwords.shortest, subwords.longest = settings.subwords
+        subwords.buckets, subwords.extent = new_buckets(cap), 1
+        subwords.vectors = new_matrix(len(subwords.buckets) + 1, size)
+    history = History(horizon=max((settings.half_life or math.inf) / math.log(2) / PAGE, MAX_PAGES))
+    if settings.replay:
+        history.keys = zeros(MAX_PAGES * PAGE, np.uint64)
+    rules = _new_rules(settings)
+    state = State(
+        rules=rules,
+        vocab=Vocab(cap=cap),
+        sketch=new_sketch(cap, settings.min_count),
+        sampler=new_sampler(cap, settings.ns_exponent),
+        tree=Tree(),
+        subwords=subwords,
+        history=history,
+        inputs=new_matrix(0, size),
+        outputs=new_matrix(0, size),
+        random=Random(state=rules.seed),
+        ngram_scratch=zeros(MAX_NGRAMS, np.int32),
+        milestones=zeros(64, np.int64),
+        unknown=Tally(span=100_000.0),
+        unit=1.0,
+    )
+    make_room(state, 1, 1)
+    apply_settings(state, settings)
+    return state
+
+
+def _new_rules(settings: Settings) -> Rules:
+    pooled = core.CBOW_MEAN if settings.cbow_mean else core.CBOW_SUM
+    return Rules(
+        size=settings.vector_size,
+        architecture=core.SKIPGRAM if settings.architecture == "skipgram" else pooled,
+        loss=_LOSSES[settings.loss],
+        window=settings.window or 0,
+        negative=settings.negative,
+        replay=settings.replay,
+        admission=settings.min_count - 0.25,  # Without slack, any decay would demand one more.
+        seed=secrets.randbits(63) if settings.seed is None else settings.seed,
+        initial_scale=2.5 / math.sqrt(settings.vector_size),
+        # The odds of a true pair, which the vectors would otherwise spend a direction on.
+        initial_bias=-math.log(settings.negative),
+    )
+
+
+def apply_settings(state: State, settings: Settings) -> None:
+    """Put the mutable settings into effect."""
+    rules = state.rules
+    if rules.sums_vectors != settings.sums_vectors:
+        state.inputs.changed[: state.vocab.extent] = state.version
+    rules.sums_vectors, rules.weighted = settings.sums_vectors, settings.pooling == "weighted"
+    rules.sample = settings.sample or 1.0
+    matrices = state.inputs, state.outputs, state.subwords.vectors
+    for matrix, (rate, floor) in zip(matrices, _steps(settings), strict=True):
+        matrix.rate, matrix.floor = rate * settings.learning_rate, floor
+    hold_frozen_rows(state)
+
+
+def new_worker(settings: Settings, seed: int) -> Worker:
+    size = settings.vector_size
+    targets = {"ns": settings.negative + 1, "hs": MAX_DEPTH, "softmax": settings.vocab_cap}
+    ring = power_of_two(min(2 * (settings.window or PIECE) + FULL_TILES + 1, PIECE + 1))
+    return Worker(
+        random=Random(state=~seed),
+        block=new_block(targets[settings.loss], ring, size),
+        kept=zeros(PIECE + 1, np.int32),
+        firsts=zeros(PIECE, np.int32),
+        stops=zeros(PIECE, np.int32),
+        sums=new_rows(ring, size),
+        changes=new_rows(ring, size),
+        ngram_rows=zeros(ring * MAX_NGRAMS, np.int32),
+        ngram_counts=zeros(ring, np.int32),
+        total=new_rows(1, size),
+        ngram_scratch=zeros(MAX_NGRAMS, np.int32),
+        recalled_keys=zeros(PAGE, np.uint64),
+        recalled_rows=zeros(PAGE, np.int32),
+        loss=Tally(span=2000.0),
+    )
+
+
+def new_batch(tokenizer: Tokenizer) -> Batch:
+    batch = Batch(masks_variables=tokenizer.masks_variables)
+    if tokenizer.is_builtin:
+        batch.kinds = np.frombuffer(tokenizer.kinds, np.uint8)
+        batch.folded = np.frombuffer(tokenizer.folded, np.uint8)
+    reserve_bytes(batch, BATCH_CAPACITY)
+    return batch

@@ -1,0 +1,68 @@
+"""A model's vital signs."""
+
+from dataclasses import dataclass
+
+from onlinew2v.core import rebuild
+from onlinew2v.core.state import Tally
+from onlinew2v.engine.checkpoint import matrices
+from onlinew2v.engine.trainer import Trainer
+
+_ROW_BOOKKEEPING_BYTES = 53  # Key, counts, spelling's place, version, flags and hash slots.
+
+
+@dataclass(frozen=True)
+class Stats:
+    tokens: int
+    sentences: int
+    """Those with at least one token."""
+    vocab_size: int
+    admissions: int
+    evictions: int
+    unknown_rate: float
+    """The share of about the last 100,000 tokens that were not in the vocabulary."""
+    loss: float
+    """Recent training loss per prediction, in nats; 0 before there is any."""
+    memory_bytes: int
+    """The state in use, which is what grows with the vocabulary."""
+    rebuilds: int
+    mean_code_length: float
+    """Under `loss="hs"`, the tree's mean path length per token; otherwise 0."""
+    optimal_code_length: float
+    """The same for a Huffman tree built from the present counts."""
+
+
+def _mean(tally: Tally) -> float:
+    return tally.total / tally.weight if tally.weight else 0.0
+
+
+def memory_bytes(trainer: Trainer) -> int:
+    state = trainer.state
+    rows = sum(used * (4 * matrix.stride + 16) for matrix, used in matrices(trainer).values())
+    words = (
+        state.vocab.extent * _ROW_BOOKKEEPING_BYTES + state.vocab.arena_used + 16 * state.tree.nodes
+    )
+    tables = state.sketch.counters.nbytes + state.subwords.buckets.nbytes if state.tokens else 0
+    return rows + words + tables + 4 * state.sampler.filled + 8 * 1024 * state.history.pages
+
+
+def read_stats(trainer: Trainer, measure_tree: bool = True) -> Stats:
+    """Measuring the tree visits every word, so frequent reports leave its lengths at 0."""
+    with trainer:
+        state = trainer.state
+        counts = state.vocab.counts[: state.vocab.extent]
+        return Stats(
+            state.tokens,
+            state.sentences,
+            state.vocab.size,
+            state.admissions,
+            state.evictions,
+            _mean(state.unknown),
+            _mean(trainer.job.worker.loss),
+            memory_bytes(trainer),
+            state.tree.rebuilds,
+            *(
+                rebuild.code_lengths(state.tree, state.outputs, counts)
+                if measure_tree
+                else (0.0, 0.0)
+            ),
+        )

@@ -1,0 +1,38 @@
+"""The exceptions that onlinew2v raises on purpose."""
+
+
+class Word2VecError(Exception):
+    """The base of every error whose message is written for the user."""
+
+
+class SettingsError(Word2VecError, ValueError):
+    """An argument is out of range, or contradicts another."""
+
+
+class SentenceError(Word2VecError, TypeError, ValueError):
+    """A sentence cannot be read. `index` is its place in the call; those before it were learned."""
+
+    def __init__(self, cause: str, index: int | None = None) -> None:
+        super().__init__(cause if index is None else f"sentence {index}: {cause}")
+        self.cause, self.index = cause, index
+
+
+class UnknownWordError(Word2VecError, KeyError):
+    def __str__(self) -> str:
+        return f"{self.args[0]!r} is not in the vocabulary"
+
+
+class FormatError(Word2VecError, ValueError):
+    """A file is damaged, or is not what it was taken for."""
+
+
+class MissingExtraError(Word2VecError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class SourceError(Word2VecError):
+    """A stream cannot be read any further. What was learned before is kept."""
+
+
+class ModelInUseError(Word2VecError):
+    """Another trainer holds the model."""

@@ -1,0 +1,173 @@
+"""A model's arguments: their defaults, ranges and meanings, in one place."""
+
+import dataclasses
+import math
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+import xxhash
+
+from onlinew2v.errors import SettingsError
+from onlinew2v.text import CUSTOM, TOKENIZERS, Splitter
+
+DEFAULT_VOCAB_CAP = 1_000_000
+SOFTMAX_VOCAB_CAP = 4096
+
+
+def _setting(default: Any, meaning: str, kind: type, allowed: Any, *, none: bool = False) -> Any:
+    """`allowed` lists the choices of a string, or gives the inclusive range of a number."""
+    return field(
+        default=default, metadata={"help": meaning, "kind": kind, "allowed": allowed, "none": none}
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    vector_size: int = _setting(100, "Dimensions of a vector.", int, (1, 4096))
+    window: int | None = _setting(
+        10,
+        "Farthest context word on each side; none for the whole sentence.",
+        int,
+        (1, 1000),
+        none=True,
+    )
+    min_count: int = _setting(3, "Occurrences before a word is admitted.", int, (1, 1_000_000))
+    sample: float = _setting(
+        5e-4, "Share above which a word is thinned out; 0 keeps all.", float, (0, 1)
+    )
+    negative: int = _setting(5, "Negative samples per centre word.", int, (1, 1000))
+    ns_exponent: float = _setting(0.75, "Negatives follow count to this power.", float, (0, 1))
+    architecture: str = _setting("skipgram", "The model.", str, ("skipgram", "cbow"))
+    cbow_mean: bool = _setting(True, "CBOW averages its context; otherwise it sums.", bool, None)
+    loss: str = _setting(
+        "ns", "Negative sampling, a Huffman tree, or exact.", str, ("ns", "hs", "softmax")
+    )
+    learning_rate: float = _setting(1.0, "Multiplies every step size.", float, (1e-6, 10))
+    max_vocab_size: int | None = _setting(
+        None,
+        "Most words held; none for a million, or 4096 with softmax.",
+        int,
+        (1, 1 << 28),
+        none=True,
+    )
+    half_life: float | None = _setting(
+        1e8,
+        "Tokens after which a count has halved; none never forgets.",
+        float,
+        (1, 1e18),
+        none=True,
+    )
+    rebuild_every: int | None = _setting(
+        1_000_000,
+        "Most tokens between rebuilds of the tree; none for never.",
+        int,
+        (1, 1 << 60),
+        none=True,
+    )
+    subwords: tuple[int, int] | None = _setting(
+        None, "Shortest and longest character n-gram, such as 3,6.", tuple, (1, 16), none=True
+    )
+    replay: int = _setting(0, "Past sentences trained again for each new one.", int, (0, 1000))
+    vectors: str | None = _setting(
+        None,
+        "Serve input vectors, or their sum with the outputs; none takes the better.",
+        str,
+        ("input", "sum"),
+        none=True,
+    )
+    pooling: str = _setting(
+        "mean", "How word vectors make a text's vector.", str, ("mean", "weighted")
+    )
+    tokenizer: str | Splitter = _setting("words", "How text is split.", str, TOKENIZERS)
+    on: str | None = _setting(
+        None, "The field that holds the text, in a dict or frame.", str, None, none=True
+    )
+    prefix: str | None = _setting(
+        None, "What the features' names start with.", str, None, none=True
+    )
+    workers: int = _setting(1, "Training threads. Only one is reproducible.", int, (1, 256))
+    seed: int | None = _setting(
+        1, "Seed of all randomness; none draws one.", int, (0, (1 << 63) - 1), none=True
+    )
+
+    def __post_init__(self) -> None:
+        for setting in dataclasses.fields(self):
+            value = _checked(setting.name, getattr(self, setting.name), **setting.metadata)
+            object.__setattr__(self, setting.name, value)
+        if self.loss == "hs" and self.vectors == "sum":
+            raise SettingsError(
+                "with loss='hs' words have no output vectors, so use vectors='input'"
+            )
+        if self.loss == "softmax" and self.vocab_cap > SOFTMAX_VOCAB_CAP:
+            raise SettingsError(
+                f"loss='softmax' visits every word at every step, so max_vocab_size can be at most"
+                f" {SOFTMAX_VOCAB_CAP}; for more words use loss='hs' or loss='ns'"
+            )
+
+    @property
+    def vocab_cap(self) -> int:
+        default = SOFTMAX_VOCAB_CAP if self.loss == "softmax" else DEFAULT_VOCAB_CAP
+        return self.max_vocab_size or default
+
+    @property
+    def sums_vectors(self) -> bool:
+        if self.vectors is None:
+            return self.loss != "hs" and self.subwords is None
+        return self.vectors == "sum"
+
+    def as_dict(self) -> dict[str, Any]:
+        return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(self)}
+
+    def digest(self) -> str:
+        """A few characters that tell differently trained models' features apart."""
+        defining = self.as_stored() | {"workers": 1, "on": None, "prefix": None}
+        return xxhash.xxh32_hexdigest(repr(defining).encode())[:6]
+
+    def as_stored(self) -> dict[str, Any]:
+        return self.as_dict() | ({"tokenizer": CUSTOM} if callable(self.tokenizer) else {})
+
+
+NAMES = tuple(setting.name for setting in dataclasses.fields(Settings))
+MUTABLE = (
+    "sample",
+    "learning_rate",
+    "rebuild_every",
+    "vectors",
+    "pooling",
+    "on",
+    "prefix",
+    "workers",
+)
+
+
+def _checked(name: str, value: Any, *, help: str, kind: type, allowed: Any, none: bool) -> Any:
+    """The value as a plain Python object of its kind."""
+    if (value is None and none) or (name == "tokenizer" and (callable(value) or value == CUSTOM)):
+        return value
+    if kind is tuple:
+        if isinstance(value, tuple | list) and len(value) == 2:
+            low, high = (_number(name, bound, int, allowed) for bound in value)
+            if low <= high:
+                return low, high
+        raise SettingsError(f"{name} must be a pair (shortest, longest), not {value!r}")
+    if kind in (int, float):
+        return _number(name, value, kind, allowed)
+    if not isinstance(value, kind) or (allowed and value not in allowed):
+        wanted = "one of " + ", ".join(map(repr, allowed)) if allowed else f"a {kind.__name__}"
+        raise SettingsError(f"{name} must be {wanted}, not {value!r}")
+    return value
+
+
+def _number(name: str, value: Any, kind: type, bounds: tuple[float, float]) -> Any:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if (
+        is_number
+        and bounds[0] <= value <= bounds[1]
+        and (kind is float or value == math.floor(value))
+    ):
+        return kind(value)
+    wanted = "a whole number" if kind is int else "a number"
+    raise SettingsError(
+        f"{name} must be {wanted} from {bounds[0]:,} to {bounds[1]:,}, not {value!r}"
+    )

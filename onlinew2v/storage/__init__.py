@@ -1,0 +1,1 @@
+"""Files: the msgpack container, checkpoints, published vectors and word2vec formats."""

@@ -1,0 +1,253 @@
+"""Files, globs and folders, followed through log rotation."""
+
+import collections
+import contextlib
+import fnmatch
+import glob
+import logging
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import xxhash
+
+from onlinew2v.errors import SourceError
+from onlinew2v.storage.atomic import StrPath
+from onlinew2v.storage.compression import DAMAGE
+from onlinew2v.stream.cursor import Bookmark, Cursor, Truncated, signature_of
+from onlinew2v.stream.framing import Block
+from onlinew2v.stream.records import RecordFormat
+from onlinew2v.stream.source import Source
+
+logger = logging.getLogger("onlinew2v")
+
+_ROTATED = re.compile(r"(.+?)(?:\.\d{1,3}|[.-]\d{4}-?\d\d-?\d\d[\d_-]*)(?:\.(?:gz|bz2|xz))?")
+_SPARE_BOOKMARKS = 100  # Of files that have gone, or are between two names.
+
+
+def log_of(path: str) -> str:
+    """The name that a file had before it was rotated: app.log for app.log.2.gz."""
+    return match[1] if (match := _ROTATED.fullmatch(path)) else path
+
+
+class FileSource(Source):
+    """Learns each file's content once, under whatever name it turns up.
+
+    The rotated forms of a named file (`app.log.1`, `app.log-20270102.gz`) are read too, except
+    those that were already there when the model first met that file. `exclude` names files that
+    a glob or folder must not match.
+    """
+
+    name = "files"
+
+    def __init__(
+        self,
+        *patterns: StrPath,
+        follow: bool = False,
+        format: RecordFormat | None = None,
+        exclude: Iterable[StrPath] = (),
+    ) -> None:
+        self._patterns = [_as_pattern(os.path.abspath(pattern)) for pattern in patterns]
+        self._names = [os.fspath(pattern) for pattern in patterns]
+        self.live, self.format = follow, format or RecordFormat()
+        self._excluded = {os.path.abspath(path) for path in exclude}
+        self._only: set[str] | None = None
+        self._cursor: Cursor | None = None
+        self._older: dict[str, list[int]] = {}
+
+    def start(self, position: Any) -> None:
+        saved = position or {"bookmarks": {}, "finished": {}, "older": {}}
+        self._bookmarks = {
+            key: Bookmark(path, lines, [tuple(mark) for mark in marks])
+            for key, (path, lines, marks) in saved["bookmarks"].items()
+        }
+        self._finished: dict[str, list[Any]] = dict(saved["finished"])  # Signature and bookmark.
+        self._older = dict(saved["older"])  # By log, the rotations that came before our time.
+        self._complaints: dict[str, str] = {}
+        self._require_matches()
+        self._queue = self._scan()
+
+    def _require_matches(self) -> None:
+        for name, pattern in zip(self._names, self._patterns, strict=True):
+            if not self._matches(pattern) and not fnmatch.filter(self._older, pattern):
+                if not self.live:
+                    raise SourceError(f"no file matches {name}")
+                if self._only is None:
+                    logger.warning("no file matches %s yet; waiting for one", name)
+
+    def position(self) -> Any:
+        bookmarks = {
+            key: [mark.path, mark.lines, [*map(list, mark.marks)]]
+            for key, mark in self._bookmarks.items()
+        }
+        return {
+            "bookmarks": bookmarks,
+            "finished": dict(self._finished),
+            "older": dict(self._older),
+        }
+
+    def _matches(self, pattern: str) -> list[str]:
+        paths = sorted(glob.glob(pattern, recursive=True))
+        return [path for path in paths if path not in self._excluded and os.path.isfile(path)]
+
+    def _is_ours(self, path: str) -> bool:
+        if self._only is not None and log_of(path) not in self._only:
+            return False
+        return any(fnmatch.filter((path, log_of(path)), pattern) for pattern in self._patterns)
+
+    def _scan(self) -> collections.deque[str]:
+        """The files that have changed, each log's oldest first."""
+        self._named = dict.fromkeys(
+            path for pattern in self._patterns for path in self._matches(pattern)
+        )
+        logs = {log_of(path): {} for path in self._named} | {
+            log: {} for log in self._older if self._is_ours(log)
+        }  # type: ignore[var-annotated]
+        followed = {log for log in logs if log in self._named or log in self._older}
+        paths = set(self._named)
+        for folder in {os.path.dirname(log) for log in followed}:
+            with contextlib.suppress(FileNotFoundError):
+                siblings = (os.path.join(folder, name) for name in os.listdir(folder))
+                paths.update(
+                    path for path in siblings if log_of(path) in followed and os.path.isfile(path)
+                )
+        for path in paths - self._excluded:
+            with contextlib.suppress(FileNotFoundError):
+                logs[log_of(path)][path] = signature_of(os.stat(path))
+        queue: collections.deque[str] = collections.deque()
+        for log, files in logs.items():
+            if self._only is not None and log not in self._only:
+                continue
+            if log in followed and log not in self._older:
+                self._older[log] = [
+                    *filter(None, map(self._fingerprint, sorted(files.keys() - self._named)))
+                ]
+            for path in sorted(files, key=lambda path: (path == log, files[path][1], path)):
+                if self._finished.get(path, [None])[0] != files[path]:
+                    queue.append(path)
+        self._prune(paths, set(queue))
+        return queue
+
+    def _fingerprint(self, path: str) -> int | None:
+        with (
+            contextlib.suppress(OSError, UnicodeError, *DAMAGE),
+            contextlib.closing(self._open(path)) as cursor,
+        ):
+            return cursor.fingerprint()
+        return None
+
+    def _prune(self, present: set[str], waiting: set[str]) -> None:
+        for path in filter(self._is_ours, self._finished.keys() - present):
+            del self._finished[path]
+        claimed = {key for _, key in self._finished.values()}
+        spare = [
+            key
+            for key, mark in self._bookmarks.items()
+            if key not in claimed and self._is_ours(mark.path)
+        ]
+        # Any file that has yet to be looked at may claim one, and then only the oldest go.
+        for key in spare[: max(len(spare) - _SPARE_BOOKMARKS - len(waiting), 0)]:
+            log = log_of(self._bookmarks[key].path)
+            if (
+                self._bookmarks[key].path not in present
+                or log != self._bookmarks[key].path
+                or log not in waiting
+            ):
+                del self._bookmarks[key]
+        in_use = {log_of(path) for path in present} | {
+            log_of(mark.path) for mark in self._bookmarks.values()
+        }
+        for log in filter(self._is_ours, self._older.keys() - in_use):
+            del self._older[log]
+
+    def _open(self, path: str) -> Cursor:
+        return Cursor(path, self.format, follows=self.live, is_rotated=log_of(path) != path)
+
+    def read(self) -> Sequence[Any] | None:
+        if self.live and not self._queue and self._cursor is None:
+            self._queue = self._scan()
+        while self._cursor is not None or self._queue:
+            path = self._queue.popleft() if self._cursor is None else self._cursor.path
+            try:
+                if block := self._next_block(path):
+                    self._block: Block = block
+                    return block
+            except (Truncated, FileNotFoundError):
+                pass  # It was rotated just now; its content will turn up under another name.
+            except (OSError, UnicodeError, *DAMAGE) as error:
+                self._complain(path, error)
+            self.close()
+        return [] if self.live else None
+
+    def _next_block(self, path: str) -> Block | None:
+        if self._cursor is None:
+            self._cursor = cursor = self._open(path)
+            if not cursor.is_recognisable():
+                return None
+            log = log_of(path)
+            self._key = cursor.recognise(
+                (key, mark, log_of(mark.path) == log) for key, mark in self._bookmarks.items()
+            )
+            is_older = path not in self._named and cursor.fingerprint() in self._older.get(log, ())
+            if self._key is None and is_older:
+                self._finished[path] = [cursor.signature, None]
+                return None
+            self._bookmark = Bookmark(path) if self._key is None else self._bookmarks[self._key]
+            cursor.start(self._bookmark)
+        block = self._cursor.next_block()
+        if block is None and not self._cursor.framer.pending:
+            self._finished[path] = [self._cursor.signature, self._key]
+        return block
+
+    def _complain(self, path: str, error: Exception) -> None:
+        message = f"{path} cannot be read: {getattr(error, 'strerror', None) or error}"
+        if not self.live:
+            raise SourceError(message) from error
+        # A file that is still being compressed ends early, and is tried again.
+        if not isinstance(error, EOFError) and self._complaints.get(path) != message:
+            self._complaints[path] = message
+            logger.warning("%s", message)
+
+    def advance(self, count: int) -> None:
+        assert self._cursor is not None
+        if not count:
+            return
+        path, bookmark = self._cursor.path, self._bookmark
+        # The old bookmark stays, as the file it was made for may be a shorter twin of this one.
+        if self._key is None or bookmark.path != path:
+            bookmark = self._bookmark = Bookmark(path, bookmark.lines, list(bookmark.marks))
+            self._key = xxhash.xxh3_64_hexdigest(
+                os.fsencode(f"{path}{bookmark.offset}{self._cursor.signature}")
+            )
+        self._cursor.advance(bookmark, self._block, count)
+        self._bookmarks.pop(self._key, None)
+        self._bookmarks[self._key] = bookmark  # The most recently used come last.
+
+    def locate(self, index: int) -> str:
+        assert self._cursor is not None
+        return f"{self._cursor.path}, line {self._bookmark.lines + self._block.lines_before(index) + 1}"
+
+    def lag(self) -> int:
+        """Bytes left in the file that is being read."""
+        return 0 if self._cursor is None else self._cursor.unread_bytes()
+
+    def close(self) -> None:
+        if self._cursor is not None:
+            self._cursor.close()
+            self._cursor = None
+
+    def parts(self) -> list[str]:
+        named = {log_of(path) for pattern in self._patterns for path in self._matches(pattern)}
+        return sorted(named | set(filter(self._is_ours, self._older)))
+
+    def restricted(self, parts: Sequence[str]) -> "FileSource":
+        source = FileSource(follow=self.live, format=self.format, exclude=self._excluded)
+        source._patterns, source._names, source._only = self._patterns, self._names, set(parts)
+        return source
+
+
+def _as_pattern(path: str) -> str:
+    if os.path.isdir(path):
+        return os.path.join(glob.escape(path), "*")
+    return glob.escape(path) if os.path.exists(path) else path
