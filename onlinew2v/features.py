@@ -26,7 +26,7 @@ def sentences_of(X: Any, on: str | None) -> Iterable[Any]:
     if isinstance(data, nw.DataFrame):
         if on not in data.columns:
             raise SentenceError(f"name the text column with on='...', one of {data.columns[:10]}")
-        data = data.get_column(on)  # type: ignore[arg-type]
+        data = data.get_column(on)
     return data.to_list() if isinstance(data, nw.Series) else X
 
 

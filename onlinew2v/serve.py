@@ -137,8 +137,10 @@ def create_app(directory: StrPath, version: int | None = None) -> FastAPI:
 
     @app.get("/neighbours")
     def neighbours(
-        word: Words, minus: Words = [], topn: Annotated[int, Query(ge=1, le=MAX_ITEMS)] = 10
-    ) -> Response:  # noqa: B006
+        word: Words,
+        minus: Annotated[list[str] | None, Query(max_length=MAX_ITEMS)] = None,
+        topn: Annotated[int, Query(ge=1, le=MAX_ITEMS)] = 10,
+    ) -> Response:
         wv = watcher.current
         return _json({"version": wv.version, "neighbours": wv.most_similar(word, minus, topn)})
 

@@ -34,7 +34,7 @@ class Settings:
     )
     min_count: int = _setting(3, "Occurrences before a word is admitted.", int, (1, 1_000_000))
     sample: float = _setting(
-        5e-4, "Share above which a word is thinned out; 0 keeps all.", float, (0, 1)
+        1e-3, "Share above which a word is thinned out; 0 keeps all.", float, (0, 1)
     )
     negative: int = _setting(5, "Negative samples per centre word.", int, (1, 1000))
     ns_exponent: float = _setting(0.75, "Negatives follow count to this power.", float, (0, 1))

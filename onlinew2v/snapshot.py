@@ -216,7 +216,8 @@ class Snapshot(Table):
         total, weight = weights @ self.vectors(known), weights.sum()
         for token in itertools.compress(tokens, rows == NO_ROW) if self.has_subwords else ():
             spelled, hashes = encode(token), [0] * MAX_NGRAMS
-            count = hash_ngrams(spelled, 0, len(spelled), *self.meta["subwords"], hashes)
+            shortest, longest = self.meta["subwords"]
+            count = hash_ngrams(spelled, 0, len(spelled), shortest, longest, hashes)
             lines = self.line_of_bucket[np.array(hashes[:count], int) & (self.meta["buckets"] - 1)]
             if len(lines := lines[lines != NO_ROW]):
                 total += self.columns["ngram_vectors"].take(lines).sum(axis=0) / count

@@ -23,6 +23,7 @@ BATCH_BYTES = 1 << 17
 MAX_SENTENCE_BYTES = 1 << 28
 WRONG_TOKEN = "tokens must be strings or integers"
 
+_NOT_TOKEN_LISTS = (str, bytes, bytearray, Mapping, Set)
 _HAN = ((0x3005, 0x3007), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
 # Thai and Lao, Myanmar, Khmer, Hiragana: like Han, they are written without spaces.
 _UNSPACED = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3040, 0x309F))
@@ -87,7 +88,7 @@ def _kinds(name: str) -> bytes:
 
 
 class Tokenizer:
-    """Splits text, and packs text or tokens for the core. `on` names the field of a dict to read."""
+    """Splits text, and packs text or tokens for the core. `on` names the field of a dict."""
 
     def __init__(self, tokenizer: str | Splitter, on: str | None = None) -> None:
         self._on = on
@@ -96,7 +97,7 @@ class Tokenizer:
         self.is_builtin = self.name != CUSTOM
         self.masks_variables = self.name == "log"
         self._folds = self.name != "whitespace"
-        self._keeps_ascii = self.is_builtin and self.name != "chinese"
+        self._only_scans = self.is_builtin and self.name != "chinese"
         self.folded = bytes(range(128)).lower() if self._folds else bytes(range(128))
         # It calls no Python code, so threads cannot interleave in its buffer.
         self._pack_plain = msgpack.Packer(default=operator.index, strict_types=True).pack
@@ -121,7 +122,7 @@ class Tokenizer:
 
     def pack(self, sentence: Any) -> bytes:
         kind = type(sentence)
-        if kind is not list and not (kind is str and self._keeps_ascii and sentence.isascii()):
+        if kind is not list and not (kind is str and self._only_scans and sentence.isascii()):
             sentence = self._plain(sentence)
         try:
             return self._pack_plain(sentence)
@@ -160,7 +161,7 @@ class Tokenizer:
 
     def pack_lines(self, lines: str) -> bytes:
         """Pack one sentence per line, far faster than line by line. Each line ends in a newline."""
-        if not self.is_builtin:
+        if not self._only_scans:
             return b"".join(map(self.pack, lines.split("\n")[:-1]))
         return self._pack_plain(encode(self._normalized(lines)))
 
@@ -178,8 +179,7 @@ class Tokenizer:
             sentence = self._splitter(sentence)
         if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
             return sentence.tolist()
-        unordered_or_raw = str | bytes | bytearray | Mapping | Set
-        if isinstance(sentence, unordered_or_raw) or not isinstance(sentence, Iterable):
+        if isinstance(sentence, _NOT_TOKEN_LISTS) or not isinstance(sentence, Iterable):
             raise SentenceError(f"expected text or a list of tokens, not {type(sentence).__name__}")
         return list(sentence)
 
@@ -187,7 +187,9 @@ class Tokenizer:
         if self._folds and not text.isascii():
             text = unicodedata.normalize("NFC", text.lower().replace("\N{SOFT HYPHEN}", ""))
             if self.name == "chinese":
-                text = " ".join(require("rjieba", "chinese").cut(text))
+                text = " ".join(
+                    require("rjieba", "chinese").cut(text.encode(errors="replace").decode())
+                )
         return text
 
 

@@ -46,7 +46,8 @@ def drift(
         click.echo(json.dumps(dataclasses.asdict(report), indent=2))
     else:
         click.echo(
-            f"stability {report.stability:.4f} over {report.compared:,} words ({report.aligned_stability:.4f} after rotation)"
+            f"stability {report.stability:.4f} over {report.compared:,} words"
+            f" ({report.aligned_stability:.4f} after rotation)"
         )
         for title, listed in (("gained", report.gained), ("lost", report.lost)):
             click.echo(f"{title} {len(listed):,} words{': ' * bool(listed)}{_listed(listed, 10)}")

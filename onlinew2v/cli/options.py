@@ -17,7 +17,7 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 POSITIVE = click.IntRange(min=1)
 
 
-class _SettingType(click.ParamType):
+class _SettingType(click.ParamType[Any]):
     """Only reads the text; `Settings` judges the value."""
 
     def __init__(self, setting: dataclasses.Field[Any]) -> None:

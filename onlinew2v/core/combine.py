@@ -45,7 +45,8 @@ def collect(combination: Combination, rows: I64, values: F32) -> None:
 @entry
 def apply(combination: Combination) -> None:
     for row in range(len(combination.copies)):
-        if copies := combination.copies[row]:
+        copies = combination.copies[row]
+        if copies:
             share = 1 / copies if combination.rule == MEAN else 1.0
             add_row(combination.base, row, combination.pending, row, share)
             mark_changed(combination.base, row)

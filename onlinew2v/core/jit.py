@@ -26,7 +26,7 @@ logger = logging.getLogger("onlinew2v")
 _OPTIONS = {
     "_nrt": False,  # No allocation, so no reference counting either.
     "error_model": "numpy",
-    "fastmath": {"contract", "arcp", "nsz"},  # Plain `True` would assume away infinities.
+    "fastmath": {"contract", "nsz"},  # More than these would mishandle a frozen row's infinity.
     "no_cfunc_wrapper": True,
 }
 _ARGUMENT_TYPES = {

@@ -40,6 +40,7 @@ class Regrouping(Struct):
     weights: F64  # Of every inner node.
     order: I32
     width: int
+    skips_balanced: int
     least_gain: float  # As a share of a node's weight; smaller gains are not worth the damage.
     nodes: I32  # The inner nodes being replaced, top first.
     members: I32
@@ -159,9 +160,8 @@ def _sweep(job: Regrouping, wanted: float) -> None:
             break
         top = job.order[i]
         weight = job.weights[top]
-        # Above the first widths, any node may be the one that a distant imbalance needs.
         lighter = weight_of(tree.children[2 * top], job.counts, job.weights) / weight
-        if job.width == _FIRST_WIDTH and 0.4 < lighter < 0.6:
+        if job.skips_balanced and 0.4 < lighter < 0.6:
             continue
         count = _open_neighbourhood(job, top)
         gain = -_merge(job.member_weights, job.sorted_members, count, job.pairs)
@@ -205,6 +205,7 @@ def rebuild(tree: Tree, outputs: Matrix, counts: F64) -> None:
     while (excess := _weigh(job) - optimum * (1 + TOLERANCE)) > 0:
         doublings = sweeps // _SWEEPS_PER_WIDTH
         job.width = width = min(_FIRST_WIDTH << doublings, tree.nodes + 1)
+        job.skips_balanced = not doublings
         job.least_gain = 0.1 / (1 + sweeps)
         job.nodes, job.members, job.sorted_members = (zeros(2 * width, np.int32) for _ in range(3))
         job.member_weights, job.reach = zeros(2 * width, np.float64), zeros(2 * width, np.float64)

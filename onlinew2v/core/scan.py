@@ -56,7 +56,7 @@ def find_tokens(
 
 
 def mask_variables(text: Any, edges: Any, first: int, count: int) -> int:
-    """Replace numbers, addresses, times and ids among `edges[first:count]`; return the new count."""
+    """Replace numbers, addresses, times and ids in `edges[first:count]`; return the new count."""
     kept = first
     while first < count:
         last = first + 2  # A compound is a run of pieces joined by punctuation, like 10.0.0.1:80.

@@ -33,7 +33,7 @@ class _Steps(NamedTuple):
 
     inputs: tuple[float, float]
     outputs: tuple[float, float]
-    ngrams: tuple[float, float] = (3.0, 16.0)
+    ngrams: tuple[float, float] = (1.5, 16.0)
 
 
 def _steps(settings: Settings) -> _Steps:
@@ -43,17 +43,18 @@ def _steps(settings: Settings) -> _Steps:
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.0, 8.0))
     else:
         steps = _Steps(inputs=(1.0, 16.0), outputs=(0.2, 8.0))
-    return steps._replace(inputs=(0.1, 16.0)) if settings.subwords else steps
+    return steps._replace(inputs=(0.03, 16.0)) if settings.subwords else steps
 
 
 def new_state(settings: Settings) -> State:
     size, cap = settings.vector_size, settings.vocab_cap
+    half_life = settings.half_life or math.inf
     subwords = Subwords(vectors=new_matrix(0, size))
     if settings.subwords:
         subwords.shortest, subwords.longest = settings.subwords
         subwords.buckets, subwords.extent = new_buckets(cap), 1
         subwords.vectors = new_matrix(len(subwords.buckets) + 1, size)
-    history = History(horizon=max((settings.half_life or math.inf) / math.log(2) / PAGE, MAX_PAGES))
+    history = History(horizon=max(half_life / math.log(2) / PAGE, MAX_PAGES))
     if settings.replay:
         history.keys = zeros(MAX_PAGES * PAGE, np.uint64)
     rules = _new_rules(settings)
@@ -61,7 +62,7 @@ def new_state(settings: Settings) -> State:
         rules=rules,
         vocab=Vocab(cap=cap),
         sketch=new_sketch(cap, settings.min_count),
-        sampler=new_sampler(cap, settings.ns_exponent),
+        sampler=new_sampler(cap, settings.ns_exponent, half_life),
         tree=Tree(),
         subwords=subwords,
         history=history,
@@ -89,7 +90,7 @@ def _new_rules(settings: Settings) -> Rules:
         replay=settings.replay,
         admission=settings.min_count - 0.25,  # Without slack, any decay would demand one more.
         seed=secrets.randbits(63) if settings.seed is None else settings.seed,
-        initial_scale=2.5 / math.sqrt(settings.vector_size),
+        initial_scale=1.5 / math.sqrt(settings.vector_size),
         # The odds of a true pair, which the vectors would otherwise spend a direction on.
         initial_bias=-math.log(settings.negative),
     )

@@ -35,7 +35,7 @@ def forget(trainer: Trainer, words: Sequence[str]) -> None:
 def freeze(table: LiveTable, words: Sequence[str]) -> None:
     state, rows = table.trainer.state, table.find(words)
     if NO_ROW in rows:
-        raise UnknownWordError(words[rows.argmin()])
+        raise UnknownWordError(words[int(rows.argmin())])
     # N-grams go on learning, so what they add to a word now becomes part of its own row.
     state.inputs.rows(state.vocab.extent, table.vector_size)[rows] = table.vectors(rows, False)
     state.vocab.frozen[rows] = 1

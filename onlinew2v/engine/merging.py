@@ -38,7 +38,11 @@ class Update:
             meta, arrays = checkpoint.export(trainer, since)
             arrays["keys"] = trainer.state.vocab.keys[: trainer.state.vocab.extent]
             return cls(
-                meta, {name: np.require(array, requirements="CO") for name, array in arrays.items()}
+                meta,
+                {
+                    name: np.require(array, requirements=["C", "O"])
+                    for name, array in arrays.items()
+                },
             )
 
     def number(self, path: str) -> Any:

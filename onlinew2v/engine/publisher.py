@@ -25,8 +25,7 @@ class Publisher:
     def __init__(self, table: LiveTable, directory: Path) -> None:
         self._table, self._directory = table, directory
         self._lock = filelock.FileLock(directory / ".lock")
-        self._chain: list[int] = []  # The last snapshot's number, and its deltas'.
-        self._head_stamp: tuple[int, int] | None = None
+        self._chain: dict[int, tuple[int, int]] = {}  # The last snapshot and its deltas, stamped.
         self._id, self._base_id, self._since, self._identity = "", "", 0, object()
         self._spare_bytes = 0
 
@@ -40,18 +39,19 @@ class Publisher:
             if not is_ours:
                 remove_drafts(self._directory)
             elif self._identity == self._table.identity():
-                return self._chain[-1]
+                return max(self._chain)
             extends = is_ours and self._spare_bytes > 0 and len(self._chain) <= MAX_DELTAS
-            number = max([*files, *self._chain[-1:]], default=0) + 1
+            number = max([*files, *self._chain], default=0) + 1
             files[number] = DELTA if extends else SNAPSHOT
             self._write(number, files[number])
             self._compact(files, keep)
             return number
 
     def _is_ours(self, files: dict[int, str]) -> bool:
-        if not self._chain or list(files)[-len(self._chain) :] != self._chain:
+        """Whether the folder ends in the files that this publisher wrote, untouched."""
+        if not self._chain or list(files)[-len(self._chain) :] != list(self._chain):
             return False
-        return self._stamp(self._chain[-1], files[self._chain[-1]]) == self._head_stamp
+        return all(self._stamp(n, files[n]) == stamp for n, stamp in self._chain.items())
 
     def _stamp(self, number: int, kind: str) -> tuple[int, int]:
         status = version_path(self._directory, number, kind).stat()
@@ -80,9 +80,8 @@ class Publisher:
             since, identity = upkeep.next_version(table.trainer.state), table.identity()
         # Deltas may add up to half the snapshot's size, which keeps their cost amortized.
         self._spare_bytes = self._spare_bytes - size if kind == DELTA else size // 2
-        self._chain = [*self._chain, number] if kind == DELTA else [number]
+        self._chain = (self._chain if kind == DELTA else {}) | {number: self._stamp(number, kind)}
         self._id, self._base_id, self._since, self._identity = new_id, base, since, identity
-        self._head_stamp = self._stamp(number, kind)
 
     def _compact(self, files: dict[int, str], keep: int) -> None:
         oldest_kept = max(files) - keep + 1

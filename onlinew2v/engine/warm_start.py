@@ -19,7 +19,9 @@ from onlinew2v.text import spelling
 
 _RAREST_COUNT = 10.0
 _LARGEST_VALUE = 1e4
-TUNE = dict(ein=100.0, eout=1.0, scale=1.0, base=0.0)
+# Both are divided by the vectors' mean squared length, and were set on gensim's vectors.
+_ENERGY_PER_OCCURRENCE = 2500.0
+_SELF_LOGIT = 4.0
 
 
 @dataclass
@@ -84,6 +86,10 @@ def warm_trainer(source: Any, limit: int | None, given: dict[str, Any]) -> Train
     return trainer
 
 
+def _mean_square(vectors: Vectors) -> float:
+    return max(float(np.einsum("ij,ij->i", vectors, vectors).mean()), 0.25)
+
+
 def _install(trainer: Trainer, imported: Imported) -> None:
     state, settings, (count, size) = trainer.state, trainer.settings, imported.inputs.shape
     counts = imported.counts
@@ -101,16 +107,20 @@ def _install(trainer: Trainer, imported: Imported) -> None:
     state.trail = xxhash.xxh3_64_intdigest(inputs[:1000].tobytes()) >> 1
     state.milestones[0] = state.trail
     # As if the rows had been trained here: their steps are small, but not zero.
-    state.inputs.energy[rows] = TUNE["ein"] * counts[chosen] + TUNE["base"]
+    energy = _ENERGY_PER_OCCURRENCE * counts[chosen] / _mean_square(inputs)
+    state.inputs.energy[rows] = energy
+    state.subwords.vectors.energy[: state.subwords.extent] = energy.mean()
     if settings.loss == "hs":
         trainer.rebuild_tree()
     elif imported.outputs is not None and settings.loss == "ns":
         outputs[:], state.outputs.bias[rows] = imported.outputs[chosen], 0
-        state.outputs.energy[rows] = TUNE["eout"] * counts[chosen]
-    elif not settings.sums_vectors:
-        # A word's best guess at its own contexts is its own direction, less what all words share.
+        state.outputs.energy[rows] = energy
+    elif settings.sums_vectors:  # Outputs must start at zero, or the served vectors would change.
+        state.outputs.energy[rows] = energy
+    else:
+        # The best guess at a word's contexts is its own direction, less what all words share.
         np.subtract(inputs, inputs.mean(axis=0), out=outputs)
-        outputs *= TUNE["scale"] / (np.einsum("ij,ij->", outputs, outputs) / len(rows) + 1e-12)
+        outputs *= _SELF_LOGIT / _mean_square(outputs)
     editing.refill_reservoir(trainer)
 
 
@@ -128,7 +138,7 @@ def _warn_of_unreachable_words(trainer: Trainer, words: list[str]) -> None:
     if lost:
         warnings.warn(
             f"the {trainer.tokenizer.name!r} tokenizer never produces {len(lost):,} of the"
-            f" {len(words):,} imported words, such as {', '.join(map(repr, lost[:3]))}, so text will"
-            " not update them; tokenizer='whitespace' keeps case and punctuation",
+            f" {len(words):,} imported words, such as {', '.join(map(repr, lost[:3]))}, so text"
+            " will not update them; tokenizer='whitespace' keeps case and punctuation",
             stacklevel=4,
         )

@@ -14,7 +14,12 @@ from onlinew2v.vectors import WordVectors
 
 METHODS = ("tsne", "pca")
 MAX_WORDS = 20_000
-_PROJECTOR_CONFIG = 'embeddings {\n  tensor_name: "words"\n  tensor_path: "vectors.tsv"\n  metadata_path: "words.tsv"\n}\n'
+_PROJECTOR_CONFIG = """embeddings {
+  tensor_name: "words"
+  tensor_path: "vectors.tsv"
+  metadata_path: "words.tsv"
+}
+"""
 
 
 @dataclass(frozen=True)

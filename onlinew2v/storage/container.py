@@ -126,7 +126,7 @@ class Container:
         unpacker = msgpack.Unpacker(
             self._file,
             read_size=min(self.size, 1 << 14),
-            max_buffer_size=min(self.size, MAX_BIN_BYTES - 1),
+            max_buffer_size=min(self.size, 1 << 30),
             unicode_errors="surrogatepass",
             strict_map_key=False,
         )

@@ -3,6 +3,8 @@
 Names change and inodes are reused, but a log's bytes survive renaming, copying and compression.
 """
 
+import functools
+import operator
 import os
 import time
 from collections.abc import Iterable
@@ -16,6 +18,7 @@ from onlinew2v.stream.records import RecordFormat
 from onlinew2v.text import BATCH_BYTES
 
 _WINDOW = 256
+_HEAD_BYTES, _FIRST_LINES = 4096, 8
 # A writer may finish its line in a file that has just been renamed.
 _ROTATED_QUIET_SECONDS = 5.0
 
@@ -24,13 +27,14 @@ _ROTATED_QUIET_SECONDS = 5.0
 class Bookmark:
     """How far some content has been learned.
 
-    `marks` pairs offsets with a hash of the bytes just before them: the end of the first line,
-    each power of two, and last the present offset.
+    `marks` pairs offsets with a hash of the bytes just before them: each power of two, and last
+    the present offset. `first_lines` holds hashes of the first few lines.
     """
 
     path: str
     lines: int = 0
     marks: list[tuple[int, int]] = field(default_factory=list)
+    first_lines: list[int] = field(default_factory=list)
 
     @property
     def offset(self) -> int:
@@ -43,7 +47,7 @@ class Truncated(Exception):
 
 class Cursor:
     def __init__(self, path: str, format: RecordFormat, *, follows: bool, is_rotated: bool) -> None:
-        self.path, self._given_format, self._is_rotated = path, format.for_name(path), is_rotated
+        self.path, self._given_format = path, format.for_name(path)
         self._raw = open(path, "rb")  # noqa: SIM115
         try:
             status = os.fstat(self._raw.fileno())
@@ -68,7 +72,7 @@ class Cursor:
 
     def _read_at(self, offset: int, size: int) -> bytes:
         if self._is_plain:
-            self._raw.raw.seek(offset)  # Past the buffer, which may hold bytes since replaced.
+            self._raw.raw.seek(offset, 0)  # Past the buffer, which may hold bytes since replaced.
             data = self._raw.raw.read(size) or b""
         else:
             if offset < self._offset:
@@ -90,23 +94,38 @@ class Cursor:
         return self._hashes[offset]
 
     def fingerprint(self) -> int:
-        return xxhash.xxh3_64_intdigest(self._read_at(0, 16 * _WINDOW))
+        return xxhash.xxh3_64_intdigest(self._read_at(0, 1 << 20))
+
+    @functools.cached_property
+    def _head(self) -> bytes:
+        return self._read_at(0, _HEAD_BYTES)
+
+    def _first_lines(self, stop: int = _HEAD_BYTES) -> list[int]:
+        """Hashes of the whole lines before `stop`; a very long first line stands by its start."""
+        head = self._head[:stop]
+        lines = head.split(b"\n", _FIRST_LINES)[:-1] or [head] * (len(head) == _HEAD_BYTES)
+        return list(map(xxhash.xxh3_64_intdigest, lines))
 
     def is_recognisable(self) -> bool:
         """Too short a start could still grow into content that is known."""
-        head = self._read_at(0, _WINDOW)
-        return b"\n" in head or len(head) == _WINDOW or (self._is_complete and bool(head))
+        return bool(self._first_lines() or (self._is_complete and self._head))
 
     def recognise(self, bookmarks: Iterable[tuple[str, Bookmark, bool]]) -> str | None:
-        """The key of the farthest bookmark that fits. With each comes whether it is of this log."""
-        for key, bookmark, is_kin in sorted(bookmarks, key=lambda item: -item[1].offset):
-            for index, (offset, expected) in enumerate(bookmark.marks):
-                found = self._hash_before(offset)
-                if found is None and index and is_kin and self._is_rotated:
-                    return key  # A copy that lacks lines which were read from its original.
-                if found != expected:
-                    break
-            else:
+        """The key of the farthest bookmark that fits.
+
+        With each comes whether this file may be a copy that lacks its last lines: copytruncate
+        leaves one, if lines were read from the original between the copy and the truncation.
+        """
+        first_lines = self._first_lines()
+        for key, bookmark, may_be_copy in sorted(bookmarks, key=lambda item: -item[1].offset):
+            if any(map(operator.ne, first_lines, bookmark.first_lines)):
+                continue
+            misfit = next(
+                (at for at, mark in bookmark.marks if self._hash_before(at) != mark), None
+            )
+            if misfit is None or (
+                may_be_copy and first_lines and self._hash_before(misfit) is None
+            ):
                 return key
         return None
 
@@ -146,16 +165,15 @@ class Cursor:
         old, new, dropped = bookmark.offset, bookmark.offset + size, block.size - len(block.data)
         seen = (b"" if dropped else self._done_tail) + block.data[: size - dropped]
         offsets = {1 << power for power in range(max(old.bit_length(), 6), new.bit_length())}
-        if not old:
-            offsets.add(min(seen.find(b"\n") + 1 or new, _WINDOW, new))
-        if len(bookmark.marks) > 1 and old & (old - 1):
-            bookmark.marks.pop()
-        first = bookmark.marks[0][0] if old else min(seen.find(b"\n") + 1 or new, _WINDOW)
+        if old < 64 or old & (old - 1):
+            del bookmark.marks[-1:]
         for offset in sorted(offsets | {new}):
             stop = len(seen) - (new - offset)
-            if offset >= first and stop >= min(offset, _WINDOW):
+            if stop >= min(offset, _WINDOW):
                 window = seen[stop - min(offset, _WINDOW) : stop]
                 bookmark.marks.append((offset, xxhash.xxh3_64_intdigest(window)))
+        if old < _HEAD_BYTES:
+            bookmark.first_lines = self._first_lines(new)
         bookmark.lines += block.lines_before(count)
         self._done_tail = seen[-_WINDOW:]
 

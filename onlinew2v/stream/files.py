@@ -8,6 +8,7 @@ import logging
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import xxhash
@@ -59,8 +60,8 @@ class FileSource(Source):
     def start(self, position: Any) -> None:
         saved = position or {"bookmarks": {}, "finished": {}, "older": {}}
         self._bookmarks = {
-            key: Bookmark(path, lines, [tuple(mark) for mark in marks])
-            for key, (path, lines, marks) in saved["bookmarks"].items()
+            key: Bookmark(path, lines, [tuple(mark) for mark in marks], first_lines)
+            for key, (path, lines, marks, first_lines) in saved["bookmarks"].items()
         }
         self._finished: dict[str, list[Any]] = dict(saved["finished"])  # Signature and bookmark.
         self._older = dict(saved["older"])  # By log, the rotations that came before our time.
@@ -78,7 +79,7 @@ class FileSource(Source):
 
     def position(self) -> Any:
         bookmarks = {
-            key: [mark.path, mark.lines, [*map(list, mark.marks)]]
+            key: [mark.path, mark.lines, [*map(list, mark.marks)], mark.first_lines]
             for key, mark in self._bookmarks.items()
         }
         return {
@@ -185,14 +186,15 @@ class FileSource(Source):
             self._cursor = cursor = self._open(path)
             if not cursor.is_recognisable():
                 return None
-            log = log_of(path)
-            self._key = cursor.recognise(
-                (key, mark, log_of(mark.path) == log) for key, mark in self._bookmarks.items()
-            )
-            is_older = path not in self._named and cursor.fingerprint() in self._older.get(log, ())
-            if self._key is None and is_older:
+            if path not in self._named and cursor.fingerprint() in self._older.get(
+                log_of(path), ()
+            ):
                 self._finished[path] = [cursor.signature, None]
                 return None
+            self._key = cursor.recognise(
+                (key, mark, path != log_of(path) == log_of(mark.path))
+                for key, mark in self._bookmarks.items()
+            )
             self._bookmark = Bookmark(path) if self._key is None else self._bookmarks[self._key]
             cursor.start(self._bookmark)
         block = self._cursor.next_block()
@@ -216,7 +218,7 @@ class FileSource(Source):
         path, bookmark = self._cursor.path, self._bookmark
         # The old bookmark stays, as the file it was made for may be a shorter twin of this one.
         if self._key is None or bookmark.path != path:
-            bookmark = self._bookmark = Bookmark(path, bookmark.lines, list(bookmark.marks))
+            bookmark = self._bookmark = replace(bookmark, path=path, marks=list(bookmark.marks))
             self._key = xxhash.xxh3_64_hexdigest(
                 os.fsencode(f"{path}{bookmark.offset}{self._cursor.signature}")
             )
@@ -226,7 +228,8 @@ class FileSource(Source):
 
     def locate(self, index: int) -> str:
         assert self._cursor is not None
-        return f"{self._cursor.path}, line {self._bookmark.lines + self._block.lines_before(index) + 1}"
+        line = self._bookmark.lines + self._block.lines_before(index) + 1
+        return f"{self._cursor.path}, line {line}"
 
     def lag(self) -> int:
         """Bytes left in the file that is being read."""

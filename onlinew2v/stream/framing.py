@@ -185,7 +185,8 @@ class Framer:
             if not field.isdecimal():
                 if cells.count(field) > 1:
                     raise SourceError(
-                        f"{self._name}, line {number}: two columns are named {field!r}; give --field a number"
+                        f"{self._name}, line {number}: two columns are named {field!r};"
+                        " give --field a number"
                     )
                 self._table = delimiter, cells.index(field), len(cells)
                 return number

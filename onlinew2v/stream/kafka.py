@@ -1,4 +1,4 @@
-"""Kafka topics. Partitions are assigned, not subscribed to, and the checkpoint holds the offsets."""
+"""Kafka topics. Partitions are assigned, not subscribed to; the checkpoint holds the offsets."""
 
 import copy
 import datetime
@@ -114,9 +114,7 @@ class KafkaSource(Source):
         self._refusal: str | None = None
         self._has_connected, self._refresh_at = False, 0.0
         relay = logging.Logger("librdkafka")
-        relay.addFilter(
-            lambda record: logger.debug("%s", self._without_secrets(record.getMessage())) or False
-        )  # type: ignore[func-returns-value]
+        relay.addFilter(self._relay)
         ours = {"bootstrap.servers": self._brokers, "error_cb": self._on_error, "logger": relay}
         try:
             self._consumer = self._kafka.Consumer(_DEFAULTS | self._config | _ESSENTIAL | ours)
@@ -125,6 +123,10 @@ class KafkaSource(Source):
                 f"Kafka settings: {self._without_secrets(error.args[0].str())}"
             ) from None
         self._refresh()
+
+    def _relay(self, record: logging.LogRecord) -> bool:
+        logger.debug("%s", self._without_secrets(record.getMessage()))
+        return False
 
     def _on_error(self, error: Any) -> None:
         codes = self._kafka.KafkaError
@@ -214,7 +216,8 @@ class KafkaSource(Source):
                 if self._offsets[key][0] < bounds[key][0]
             }:
                 self._gap(
-                    f"{sum(lost.values()):,} messages of {', '.join(lost)} were deleted before they were learned"
+                    f"{sum(lost.values()):,} messages of {', '.join(lost)} were deleted"
+                    " before they were learned"
                 )
                 self._offsets |= {key: [bounds[key][0], None] for key in lost}
             for key in new:

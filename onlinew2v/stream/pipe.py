@@ -59,7 +59,8 @@ class PipeSource(Source):
         return None
 
     def locate(self, index: int) -> str:
-        return f"{self.name}, line {self._lines + 1 + (self._block.lines_before(index) if self._block else 0)}"
+        before = self._block.lines_before(index) if self._block else 0
+        return f"{self.name}, line {self._lines + before + 1}"
 
     def close(self) -> None:
         if self._descriptor is not None:

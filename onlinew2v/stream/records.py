@@ -77,7 +77,7 @@ class RecordFormat:
         return BadRecord(f"byte 0x{byte:02x} is not valid {self.codec} (see --encoding)")
 
     def sentence(self, record: Any) -> Any:
-        """Bytes are decoded and parsed; `None` is no record; anything else is a sentence already."""
+        """Bytes are decoded and parsed; `None` is no record; anything else is a sentence."""
         if type(record) is not bytes:
             if isinstance(record, BadRecord):
                 raise SentenceError(record.cause)

@@ -212,7 +212,7 @@ class _Schedule:
 
     @contextlib.contextmanager
     def restarted(self) -> Iterator[None]:
-        """The interval starts when the work is done, so that slow work cannot crowd out learning."""
+        """The interval starts once the work is done, so slow work cannot crowd out learning."""
         yield
         self._last_time, self._last_tokens = time.monotonic(), self._tokens_now
 

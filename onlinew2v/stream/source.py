@@ -35,7 +35,7 @@ class Source(abc.ABC):
 
     @abc.abstractmethod
     def advance(self, count: int) -> None:
-        """The first `count` records of the last `read` are done. Unless that is all, the run ends."""
+        """The last `read`'s first `count` records are done. If that is not all, the run ends."""
 
     @abc.abstractmethod
     def position(self) -> Any:
