@@ -14,7 +14,7 @@ from onlinew2v.vectors import WordVectors
 
 @functools.lru_cache(maxsize=256)
 def feature_names(prefix: str, size: int) -> dict[str, float]:
-    """The names as a dict of zeros, since copying one is faster than hashing its keys anew."""
+    """The names as a dict of zeros, since filling in a copy is faster than growing a dict."""
     return {f"{prefix}_{i}": 0.0 for i in range(size)}
 
 
@@ -41,7 +41,10 @@ class TextFeatures(base.Transformer):
 
     def transform_one(self, x: Any) -> dict[str, float]:
         """Features for a text, a list of tokens, or a dict that holds one under `on`."""
-        return dict(zip(self._names(), self.wv.embed(field_of(x, self.on)).tolist()))  # noqa: B905
+        names = self._names()
+        features = names.copy()
+        features.update(zip(names, self.wv.embed(field_of(x, self.on)).tolist()))  # noqa: B905
+        return features
 
     def transform_many(self, X: Any) -> Any:
         """A frame like `X` (pandas keeps its index), or for a plain iterable a NumPy array."""
@@ -65,17 +68,20 @@ class Embedder(TextFeatures):
 
     Parameters
     ----------
-    wv
-        `Word2Vec.wv.snapshot()` for vectors that stay fixed, or `WordVectors.open(directory)` for
-        ones that move when you refresh them. A clone shares them.
+    source
+        `WordVectors`, such as published ones that you refresh, or a `Word2Vec`. A clone shares it.
     on
         The field that holds the text, in a dict or a frame.
     prefix
         What the features' names start with.
     """
 
-    def __init__(self, wv: WordVectors, on: str | None = None, prefix: str | None = None) -> None:
-        self.wv, self.on, self.prefix = wv, on, prefix
+    def __init__(self, source: Any, on: str | None = None, prefix: str | None = None) -> None:
+        self.source, self.on, self.prefix = source, on, prefix
+
+    @property
+    def wv(self) -> WordVectors:  # type: ignore[override]
+        return getattr(self.source, "wv", self.source)
 
     def _names(self) -> dict[str, float]:
         default = "embedding" if self.on is None else f"embedding_{self.on}"
@@ -84,8 +90,8 @@ class Embedder(TextFeatures):
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> "Embedder":
-        return Embedder(**self._get_params() | (new_params or {}))
+        return Embedder(**vars(self) | (new_params or {}))
 
     @property
     def _mutable_attributes(self) -> set[str]:
-        return {"wv", "on", "prefix"}
+        return {"source", "on", "prefix"}

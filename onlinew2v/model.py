@@ -193,7 +193,7 @@ class Word2Vec(TextFeatures):
 
     def frozen(self) -> Embedder:
         """A pipeline step with the present vectors and the same features, which learns nothing."""
-        return Embedder(self.wv.snapshot(), self.on, self._prefix())
+        return Embedder(self.clone(include_attributes=True), self.on, self._prefix())
 
     def save(self, path: StrPath) -> None:
         """Write the whole state to one file, atomically."""

@@ -17,6 +17,7 @@ from onlinew2v.table import NO_ROW, Rows, Segment, Table, Vectors
 from onlinew2v.text import Splitter, Tokenizer, decode, encode
 
 Arrays = dict[str, NDArray[Any]]
+_REMEMBERED_WORDS = 100_000
 
 
 def unpack_words(spellings: NDArray[np.uint8], starts: Any, stops: Any) -> list[str]:
@@ -153,7 +154,21 @@ class Snapshot(Table):
     def rows(self) -> Rows:
         return np.flatnonzero(self.line_of_row != NO_ROW)
 
+    @functools.cached_property
+    def _found(self) -> dict[str, int]:
+        return {}
+
     def find(self, words: Sequence[str]) -> Rows:
+        rows = [self._found.get(word) for word in words]
+        if None not in rows:
+            return np.array(rows, np.int64)
+        new = [word for word, row in zip(words, rows, strict=True) if row is None]
+        found = dict(zip(new, self._search(new).tolist(), strict=True))
+        if len(self._found) < _REMEMBERED_WORDS:  # Not unknown ones, which anyone can make up.
+            self._found.update((word, row) for word, row in found.items() if row != NO_ROW)
+        return np.array([found.get(word, row) for word, row in zip(words, rows, strict=True)])
+
+    def _search(self, words: Sequence[str]) -> Rows:
         hashes, hash_rows = self.index
         found = np.full(len(words), NO_ROW, np.int64)
         if len(hashes):

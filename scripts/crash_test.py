@@ -116,9 +116,7 @@ def static(folder: Path, kills: int) -> None:
     )
     subprocess.run(command(source, folder / "killed"), check=True, capture_output=True)
     is_same = (folder / "whole").read_bytes() == (folder / "killed").read_bytes()
-    print(
-        f"{landed} kills; the checkpoint is {'' if is_same else 'NOT '}identical to an uninterrupted run's"
-    )
+    print(f"{landed} kills; identical to an uninterrupted run's checkpoint: {is_same}")
     if not (is_same and landed):
         sys.exit(1)
 

@@ -90,7 +90,8 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, topics):
 
 def test_dying_in_a_save_leaves_the_last_checkpoint(tmp_path, topics):
     topics.save(tmp_path / "m")
-    code = "import os, onlinew2v; os.fsync = lambda _: os.kill(os.getpid(), 9); onlinew2v.Word2Vec().save('m')"
+    code = "import os, onlinew2v; os.fsync = lambda _: os.kill(os.getpid(), 9)"
+    code += "; onlinew2v.Word2Vec().save('m')"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -signal.SIGKILL
     assert state_of(Word2Vec.load(tmp_path / "m")) == state_of(topics)
 

@@ -12,7 +12,8 @@ TESTS = Path(__file__).parent
 CODE_LENGTHS = """
 import numpy as np
 from onlinew2v.core import rebuild
-print(rebuild._huffman_cost(np.array([1.0, 2, 0, 0]), np.arange(2, dtype=np.int32), np.zeros(4, np.int32)))
+order, pairs = np.arange(2, dtype=np.int32), np.zeros(4, np.int32)
+print(rebuild._huffman_cost(np.array([1.0, 2, 0, 0]), order, pairs))
 """
 KEY_OF_A = """
 from onlinew2v import Word2Vec
@@ -87,7 +88,8 @@ def test_hash_seed_does_not_matter():
     code = """
 import hashlib
 from helpers import *
-print(hashlib.sha256(state_of(trained(churning_sentences(300), max_vocab_size=20, subwords=(2, 3)))).hexdigest())
+model = trained(churning_sentences(300), max_vocab_size=20, subwords=(2, 3))
+print(hashlib.sha256(state_of(model)).hexdigest())
 """
     assert (
         python(code, TESTS, PYTHONHASHSEED="1").stdout

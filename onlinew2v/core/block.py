@@ -22,7 +22,7 @@ from onlinew2v.core.matrix import (
     NOTE,
     Matrix,
     Rows,
-    mark_changed,
+    mark_group_changed,
     new_rows,
     prefetch_group,
 )
@@ -52,7 +52,7 @@ class Block(Struct):
 
 
 def new_block(max_targets: int, ring_rows: int, size: int) -> Block:
-    tiles = FULL_TILES + -(-max_targets // GROUP)
+    tiles = FULL_TILES + 1 + -(-max_targets // GROUP)
     lines = tiles * ring_rows + 1
     return Block(
         ring=ring_rows - 1,
@@ -69,19 +69,26 @@ def new_block(max_targets: int, ring_rows: int, size: int) -> Block:
 
 
 @inline
-def set_target(block: Block, target: int, row: int, sign: float) -> None:
-    """Set an output of the window that is being added."""
-    at = block.tiles * SLOT + target + int(np.uint32(target) // np.uint32(GROUP)) * (SLOT - GROUP)
-    block.targets[at], block.signs[at] = row, sign
+def first_target(block: Block) -> int:
+    return block.tiles * SLOT
 
 
 @inline
-def add_lines(block: Block, targets: int, first: int, stop: int, skipped: int) -> None:
-    """Set places `first` to `stop`, but for `skipped`, against the targets just set."""
-    tiles, count = (targets + GROUP - 1) // GROUP, stop - first - (first <= skipped < stop)
-    for padding in range(targets, tiles * GROUP):
-        simd.keep_rolled()
-        set_target(block, padding, block.targets[(block.tiles + tiles - 1) * SLOT], 0.0)
+def put_target(block: Block, at: int, row: int, sign: np.float32) -> int:
+    """Set an output of the window that is being added, and return the place for the next."""
+    block.targets[at], block.signs[at] = row, sign
+    return at + (1 + SLOT - GROUP if at % SLOT == GROUP - 1 else 1)
+
+
+@inline
+def add_lines(block: Block, at: int, first: int, stop: int, skipped: int) -> None:
+    """Set places `first` to `stop`, but for `skipped`, against the targets put before `at`."""
+    tiles, count = (at + SLOT - 1) // SLOT - block.tiles, stop - first - (first <= skipped < stop)
+    if at % SLOT:  # Pad the last tile with a row that is in it anyway.
+        simd.store(block.signs, at, simd.zero_slot())
+        row = block.targets[at - 1]
+        for lane in range(GROUP - 1):
+            block.targets[at + lane] = row
     line_tiles, line_starts = block.line_tiles, block.line_starts
     ring, stride = block.ring, block.hidden.stride
     line = block.bounds[block.tiles]
@@ -103,16 +110,32 @@ def compute_logits(block: Block, outputs: Matrix) -> None:
     for tile in range(block.tiles):
         starts = simd.group_rows(block.targets, tile * SLOT, stride)
         bias = simd.gather(outputs.notes, simd.group_rows(block.targets, tile * SLOT, NOTE), BIAS)
-        for line in range(block.bounds[tile], block.bounds[tile + 1]):
-            start = line_starts[line]
-            products = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, start)
+        line, stop = block.bounds[tile], block.bounds[tile + 1]
+        while line + 1 < stop:  # Two lines share each load of the outputs.
+            first, second = line_starts[line], line_starts[line + 1]
+            weights = simd.load_tile(values, starts, 0, CHUNK)
+            upper, lower = weights * simd.load(hidden, first), weights * simd.load(hidden, second)
             column = LANES
             while column < stride:
                 simd.keep_rolled()
                 weights = simd.load_tile(values, starts, column, CHUNK)
-                products += weights * simd.load(hidden, start + column)
+                upper += weights * simd.load(hidden, first + column)
+                lower += weights * simd.load(hidden, second + column)
                 column += LANES
-            simd.store(errors, line * SLOT, simd.sum_lanes(products) + bias)
+            simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
+            simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(lower) + bias)
+            line += 2
+        if line < stop:
+            first = line_starts[line]
+            upper = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, first)
+            column = LANES
+            while column < stride:
+                simd.keep_rolled()
+                upper += simd.load_tile(values, starts, column, CHUNK) * simd.load(
+                    hidden, first + column
+                )
+                column += LANES
+            simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
 
 
 @inline
@@ -173,22 +196,21 @@ def softmax_errors(block: Block, label: int) -> float:
 @inline
 def _choose_steps(block: Block, outputs: Matrix) -> None:
     errors, steps = block.errors, block.steps
-    for line in range(block.bounds[block.tiles]):
-        simd.keep_rolled()
-        at = block.line_tiles[line] * SLOT
-        simd.store(steps, at, simd.load_slot(steps, at) + simd.load_slot(errors, line * SLOT))
     for tile in range(block.tiles):
         # A window's errors on one output all pull the same way, so it is charged with the square
         # of their sum. With the sum of their squares, wide windows diverge.
-        summed = simd.load_slot(steps, tile * SLOT)
+        summed = simd.zero_slot()
+        for line in range(block.bounds[tile], block.bounds[tile + 1]):
+            simd.keep_rolled()
+            summed += simd.load_slot(errors, line * SLOT)
         notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
-        simd.scatter_add(outputs.notes, notes, ENERGY, summed * summed * outputs.unit)
-        energy = simd.gather(outputs.notes, notes, ENERGY)
+        charge = summed * summed * outputs.unit
+        energy = simd.gather(outputs.notes, notes, ENERGY) + charge
+        simd.scatter_add(outputs.notes, notes, ENERGY, charge)
         step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
         simd.store(steps, tile * SLOT, step)
         simd.scatter_add(outputs.notes, notes, BIAS, summed * step)
-        for lane in range(GROUP):
-            mark_changed(outputs, block.targets[tile * SLOT + lane])
+        mark_group_changed(outputs, block.targets, tile * SLOT)
 
 
 @inline
@@ -230,4 +252,3 @@ def descend(block: Block, outputs: Matrix, listed: I32, next_listed: int) -> Non
             column += simd.WIDE_LANES
         if column < stride:
             _descend_columns(block, tile, values, starts, column, CHUNK)
-        simd.store(block.steps, tile * SLOT, simd.zero_slot())

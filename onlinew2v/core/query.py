@@ -127,8 +127,7 @@ def _surprise(state: State, worker: Worker, centre: int, count: int) -> float:
     block, rules, row = worker.block, state.rules, worker.kept[centre]
     block.tiles = block.predictions = 0
     if rules.loss == NEGATIVE_SAMPLING:
-        blocks.set_target(block, 0, row, 1.0)
-        targets = 1
+        targets = blocks.put_target(block, 0, row, np.float32(1))
     elif rules.loss == HIERARCHICAL:
         targets = aim_at_path(state.tree, block, state.outputs, row)
     else:

@@ -30,7 +30,7 @@ class Sampler(Struct):
 
 
 def new_sampler(max_words: int, exponent: float, half_life: float) -> Sampler:
-    wanted = min(max(64 * max_words, 1 << 16), max(2 * max_words, 1 << 20))
+    wanted = min(max(64 * max_words, 1 << 16), max(max_words, 1 << 20))
     # Half the slots turn over in a half-life, which must not cost more than the learning does.
     slots = zeros(int(min(wanted, max(4 * half_life, 1 << 12))), np.int32)
     return Sampler(slots=slots, exponent=exponent, density=_FIRST_DENSITY)

@@ -276,6 +276,12 @@ def gather(emit: _Emitter, array: Any, starts: Any, field: Any) -> Any:
 
 
 @_instruction(types.none)
+def scatter(emit: _Emitter, array: Any, starts: Any, field: Any, number: Any) -> None:
+    for start in starts:
+        emit.builder.store(number, emit.pointer(array, emit.builder.add(start, field)))
+
+
+@_instruction(types.none)
 def scatter_add(emit: _Emitter, array: Any, starts: Any, field: Any, slot: Any) -> None:
     for lane, start in enumerate(starts):
         place = emit.pointer(array, emit.builder.add(start, field))

@@ -6,6 +6,8 @@ row number they can read is in range.
 
 import math
 
+import numpy as np
+
 from onlinew2v.core import block as blocks
 from onlinew2v.core import simd, vocab, windows
 from onlinew2v.core.arrays import I32, U64
@@ -41,16 +43,21 @@ def _subsample(state: State, worker: Worker, keys: U64, rows: I32, start: int, s
 @inline
 def _aim_at_negatives(state: State, worker: Worker, centre: int) -> int:
     """Read on through the reservoir, whose order is random; that lets rows be fetched early."""
-    slots, filled, draw = state.sampler.slots, state.sampler.filled, worker.draw
-    blocks.set_target(worker.block, 0, centre, 1.0)
-    for target in range(1, state.rules.negative + 1):
+    block, slots, filled, draw = (
+        worker.block,
+        state.sampler.slots,
+        state.sampler.filled,
+        worker.draw,
+    )
+    at = blocks.put_target(block, blocks.first_target(block), centre, np.float32(1))
+    for _ in range(state.rules.negative):
         simd.keep_rolled()
         if draw >= filled:
             draw = below(worker.random, filled)
         row, draw = slots[draw], draw + 1
-        blocks.set_target(worker.block, target, row, 0.0 if row == centre else -1.0)
+        at = blocks.put_target(block, at, row, np.float32(0 if row == centre else -1))
     worker.draw = draw
-    return state.rules.negative + 1
+    return at
 
 
 @inline

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from onlinew2v.core.arrays import F64, I32
-from onlinew2v.core.block import Block, set_target
+from onlinew2v.core.block import Block, first_target, put_target
 from onlinew2v.core.jit import inline, kernel
 from onlinew2v.core.matrix import (
     BIAS,
@@ -18,7 +18,7 @@ from onlinew2v.core.matrix import (
     Matrix,
     copy_row,
     erase_row,
-    prefetch_row,
+    prefetch_group,
 )
 from onlinew2v.core.rng import Random, below
 from onlinew2v.core.structs import Struct
@@ -27,7 +27,6 @@ from onlinew2v.core.vocab import Vocab
 ROOT = -1  # The branch above the top child.
 MAX_DEPTH = 252
 _GRAFT_DRAWS = 4
-_COLD_LEVELS = 4  # Nodes further from a word are used often enough to be in the cache.
 
 
 class Tree(Struct):
@@ -53,13 +52,13 @@ def attach(tree: Tree, branch: int, child: int) -> None:
 
 @inline
 def aim_at_path(tree: Tree, block: Block, outputs: Matrix, row: int) -> int:
-    branch, depth = int(tree.word_branch[row]), 0
-    while branch != ROOT and depth < MAX_DEPTH:
-        if depth < _COLD_LEVELS:
-            prefetch_row(outputs, branch >> 1)
-        set_target(block, depth, branch >> 1, 2.0 * (branch & 1) - 1.0)
-        branch, depth = int(tree.node_branch[branch >> 1]), depth + 1
-    return depth
+    branch, above, at = int(tree.word_branch[row]), tree.node_branch, first_target(block)
+    last = at + MAX_DEPTH
+    while branch != ROOT and at < last:
+        at = put_target(block, at, branch >> 1, np.float32(2 * (branch & 1) - 1))
+        branch = int(above[branch >> 1])
+    prefetch_group(outputs, block.targets, first_target(block))  # Higher nodes are in the cache.
+    return at
 
 
 @inline

@@ -79,9 +79,10 @@ def leave(state: State, worker: Worker, place: int) -> None:
 
 @kernel
 def aim_at_vocabulary(state: State, block: Block) -> int:
+    at = blocks.first_target(block)
     for row in range(state.vocab.extent):
-        blocks.set_target(block, row, row, 1.0 if state.vocab.keys[row] else 0.0)
-    return state.vocab.extent
+        at = blocks.put_target(block, at, row, np.float32(state.vocab.keys[row] != 0))
+    return at
 
 
 @inline

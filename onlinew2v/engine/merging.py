@@ -229,7 +229,7 @@ class _Merge:
         self.base.edits += 1
 
 
-def merge(base: Trainer, updates: Sequence[Update], rule: str = DEFAULT_RULE) -> None:
+def merge(base: Trainer, updates: Sequence[Update], rule: str) -> None:
     """Change `base`. Nothing changes if an update is refused."""
     if rule not in RULES:
         raise SettingsError(f"rule must be one of {', '.join(map(repr, RULES))}, not {rule!r}")

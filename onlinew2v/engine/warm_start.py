@@ -20,7 +20,7 @@ from onlinew2v.text import spelling
 _RAREST_COUNT = 10.0
 _LARGEST_VALUE = 1e4
 # Both are divided by the vectors' mean squared length, and were set on gensim's vectors.
-_ENERGY_PER_OCCURRENCE = 2500.0
+_ENERGY_PER_OCCURRENCE = 6000.0
 _SELF_LOGIT = 4.0
 
 

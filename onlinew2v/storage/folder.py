@@ -40,9 +40,8 @@ def _read(directory: Path, number: int, kind: str) -> tuple[dict[str, Any], Arra
         container = Container(file, kind, str(path))
         if container.meta["number"] != number:
             raise FormatError(f"{path} holds version {container.meta['number']}")
-        load = container.map if kind == SNAPSHOT else container.read
         meta = container.meta | {"written": os.fstat(file.fileno()).st_mtime_ns}
-        return meta, {name: load(name) for name in container.names}
+        return meta, {name: container.map(name) for name in container.names}
 
 
 class Follower:

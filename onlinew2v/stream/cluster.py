@@ -157,7 +157,7 @@ class ClusterFeeder(Feeder):
         started = time.perf_counter()
         with self._trainer:
             self.is_consistent, self._since = False, upkeep.next_version(self._trainer.state)
-            merging.merge(self._trainer, [outcome.update for outcome in outcomes])
+            merging.merge(self._trainer, [each.update for each in outcomes], merging.DEFAULT_RULE)
             self._merged = _united(
                 self._merged, [outcome.update.meta["positions"] for outcome in outcomes]
             )
