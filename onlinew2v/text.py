@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any
@@ -24,6 +25,7 @@ MAX_SENTENCE_BYTES = 1 << 28
 WRONG_TOKEN = "tokens must be strings or integers"
 
 _NOT_TOKEN_LISTS = (str, bytes, bytearray, Mapping, Set)
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 _HAN = ((0x3005, 0x3007), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x3FFFF))
 # Thai and Lao, Myanmar, Khmer, Hiragana: like Han, they are written without spaces.
 _UNSPACED = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3040, 0x309F))
@@ -97,7 +99,7 @@ class Tokenizer:
         self.is_builtin = self.name != CUSTOM
         self.masks_variables = self.name == "log"
         self._folds = self.name != "whitespace"
-        self._only_scans = self.is_builtin and self.name != "chinese"
+        self._keeps_ascii = self.name in ("words", "whitespace")
         self.folded = bytes(range(128)).lower() if self._folds else bytes(range(128))
         # It calls no Python code, so threads cannot interleave in its buffer.
         self._pack_plain = msgpack.Packer(default=operator.index, strict_types=True).pack
@@ -122,7 +124,7 @@ class Tokenizer:
 
     def pack(self, sentence: Any) -> bytes:
         kind = type(sentence)
-        if kind is not list and not (kind is str and self._only_scans and sentence.isascii()):
+        if kind is not list and not (kind is str and self._keeps_ascii and sentence.isascii()):
             sentence = self._plain(sentence)
         try:
             return self._pack_plain(sentence)
@@ -161,7 +163,7 @@ class Tokenizer:
 
     def pack_lines(self, lines: str) -> bytes:
         """Pack one sentence per line, far faster than line by line. Each line ends in a newline."""
-        if not self._only_scans:
+        if self.name in (CUSTOM, "chinese"):
             return b"".join(map(self.pack, lines.split("\n")[:-1]))
         return self._pack_plain(encode(self._normalized(lines)))
 
@@ -184,6 +186,8 @@ class Tokenizer:
         return list(sentence)
 
     def _normalized(self, text: str) -> str:
+        if self.masks_variables and "\x1b" in text:
+            text = _COLOUR_CODE.sub(" ", text)
         if self._folds and not text.isascii():
             text = unicodedata.normalize("NFC", text.lower().replace("\N{SOFT HYPHEN}", ""))
             if self.name == "chinese":

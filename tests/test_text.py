@@ -18,6 +18,7 @@ CASES = [
     ("words", "น้ำดี", "น้ ำ ดี"),
     ("words", "\ufeffok❤️🙂 a\ud800b\0c", "ok ❤ 🙂 a b c"),
     ("whitespace", " Hello,\u3000World!\t我爱\n", "Hello, World! 我爱"),
+    ("log", "\x1b[1;32mINFO\x1b[0m up", "info up"),
     ("chinese", "我们喜欢Python编程。", "我们 喜欢 python 编程"),
     (
         "log",

@@ -1,6 +1,7 @@
 """Word-similarity and analogy benchmarks."""
 
 import csv
+import logging
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,8 @@ from onlinew2v.errors import FormatError
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.table import Vectors, unit
 from onlinew2v.vectors import WordVectors
+
+logger = logging.getLogger("onlinew2v")
 
 Pair = tuple[str, str, float]
 Question = tuple[str, ...]
@@ -73,6 +76,8 @@ def read_benchmark(path: StrPath) -> Benchmark:
         raise FormatError(
             f"{path}{place}: expected two words and a rating, or the four words of an analogy"
         )
+    for number, cells in rows[:first]:
+        logger.warning("%s, line %d is taken as a heading: %s", path, number, " ".join(cells)[:80])
     kept = [(cells, rating or "") for (_, cells), rating in zip(rows, ratings, strict=True)][first:]
     if is_rated:
         return Benchmark(

@@ -27,7 +27,7 @@ function relabel() {
     return !query || !lower.includes(query) ? 0 : lower === query ? 2 : 1;
   });
   const { xaxis, yaxis } = map._fullLayout;
-  const text = words.map(() => "");
+  const text = words.map(() => " "); // Plotly is slow to bring back a label that was empty.
   const taken = [];
   for (const i of [...words.keys()].sort((a, b) => rank[b] - rank[a] || a - b)) {
     const left = xaxis.l2p(x[i]), top = yaxis.l2p(y[i]), right = left + widths[i];

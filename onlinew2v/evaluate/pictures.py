@@ -72,7 +72,7 @@ def draw_map(word_map: WordMap, path: StrPath) -> None:
     """Each word gets a dot, and a label if one fits without covering another."""
     axes = _new_axes(13, 9.5)
     colours = [COLOURS[cluster] for cluster in word_map.clusters]
-    axes.scatter(*word_map.points.T, s=9, c=colours, alpha=0.6, linewidths=0)
+    axes.scatter(*word_map.points.T, s=9, c=colours, alpha=0.35, linewidths=0)
     axes.set_axis_off()
     axes.set_position((0, 0, 1, 1))
     axes.autoscale_view()
