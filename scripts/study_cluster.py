@@ -77,7 +77,7 @@ def speed(corpus: Corpus) -> None:
         alone = learn(folder, None)[1]
         with cluster_of(2) as client:
             shared = learn(folder, client)[1]
-    _, size, workers, merge_seconds = rounds.seen[-2]
+    _, size, workers, merge_seconds = rounds.seen[-1]
     Table("Two workers against one process").add(
         tokens=f"{shared.new_tokens / 1e6:.0f}M",
         one_process=f"{alone.rate / 1e6:.2f}M/s",

@@ -115,14 +115,10 @@ def warm_start(corpus: Corpus, saved: Path | None = None) -> None:
 
 
 def swap_meanings(table: Table, model: Word2Vec, corpus: Corpus, tokens: int) -> None:
-    words = random.Random(0).sample(
-        [word for word, _ in corpus.counts.most_common(1100)[100:]], 200
-    )
-    swap = dict(zip(words, words[::-1], strict=True))
-    lines = [
-        " ".join(swap.get(word, word) for word in sentence).replace(" river ", " zzyzx ")
-        for sentence in corpus.sentences
-    ]
+    frequent = [word for word, _ in corpus.counts.most_common(1100)[100:] if word != "river"]
+    words = random.Random(0).sample(frequent, 200)
+    swap = dict(zip(words, words[::-1], strict=True)) | {"river": "zzyzx"}
+    lines = [" ".join(swap.get(word, word) for word in sentence) for sentence in corpus.sentences]
     before, seen = model.wv.snapshot(), model.stats.tokens
     while model.stats.tokens < seen + tokens:
         model.learn_many(

@@ -13,7 +13,8 @@ from sklearn.utils.extmath import randomized_svd
 from onlinew2v import Word2Vec, evaluate
 from onlinew2v.settings import Settings
 
-REPLAY = {"architecture": "cbow", "replay": 6, "window": 12, "min_count": 5, "half_life": 3e6}
+REPLAY = {"architecture": "cbow", "replay": 7, "window": 15, "sample": 3e-4, "min_count": 2}
+REPLAY |= {"learning_rate": 0.7, "half_life": 3e6}
 CHANGES: list[dict[str, Any]] = [
     {},
     {"window": 5},

@@ -40,7 +40,7 @@ def _steps(settings: Settings) -> _Steps:
     if settings.architecture == "skipgram":
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.5, 200.0))
     elif settings.cbow_mean:
-        steps = _Steps(inputs=(1.2, 16.0), outputs=(1.0, 8.0))
+        steps = _Steps(inputs=(1.7, 16.0), outputs=(1.0, 8.0))
     else:
         steps = _Steps(inputs=(1.0, 16.0), outputs=(0.2, 8.0))
     return steps._replace(inputs=(0.03, 16.0)) if settings.subwords else steps

@@ -24,9 +24,9 @@ from onlinew2v.stream.source import Source
 
 logger = logging.getLogger("onlinew2v")
 
-ROUND_SECONDS = 10.0
+LIVE_ROUND_SECONDS, FINITE_ROUND_SECONDS = 10.0, 30.0
 _LEAST_ROUND_TOKENS = 20_000
-_ROUND_GROWTH = 0.5  # A young model changes fast, so a round adds at most this share to its past.
+_YOUNG_TOKENS = 10_000_000
 _ABSENT = object()
 
 # In a worker process: by run and share, the round that a copy has finished, and the copy.
@@ -34,8 +34,13 @@ _copies: dict[tuple[str, int], tuple[int, Trainer]] = {}
 
 
 def round_tokens(tokens_so_far: int, workers: int) -> int:
-    """How many tokens each worker learns before the next merge."""
-    return max(int(tokens_so_far * _ROUND_GROWTH / workers), _LEAST_ROUND_TOKENS)
+    """How many tokens each worker learns before the next merge.
+
+    Copies of a young model soon drift apart, so its rounds add half to its past; later ones may
+    add twice that past.
+    """
+    growth = 0.5 if tokens_so_far < _YOUNG_TOKENS else 2.0
+    return max(int(tokens_so_far * growth / workers), _LEAST_ROUND_TOKENS)
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,8 @@ def _train_share(assignment: _Assignment, state: Update) -> _Outcome | None:
     goes_on, lag, error = True, {}, None
     try:
         with feeder:
-            deadline = time.monotonic() + ROUND_SECONDS
+            is_live = any(source.live for source in assignment.sources)
+            deadline = time.monotonic() + (LIVE_ROUND_SECONDS if is_live else FINITE_ROUND_SECONDS)
             while goes_on and trainer.state.tokens < goal and time.monotonic() < deadline:
                 goes_on = feeder.step()
             lag = feeder.lag()
@@ -125,6 +131,7 @@ class ClusterFeeder(Feeder):
         self._ended: set[tuple[str, str]] = set()
         self._merged: dict[str, Any] | None = None
         self._lag: dict[str, int] = {}
+        self._had_workers = True
 
     def __enter__(self) -> Self:
         super().__enter__()
@@ -146,11 +153,14 @@ class ClusterFeeder(Feeder):
         parts = [(source.name, part) for source in self._sources for part in source.parts()]
         parts = [part for part in parts if part not in self._ended]
         workers = sorted(self._client.nthreads())
+        if not parts and not any(source.live for source in self._sources):
+            return False
         if not parts or not workers:
-            if parts and self._round >= 0:
+            if not workers and self._had_workers:
                 logger.warning("the cluster has no workers; waiting for one")
-            time.sleep(1 if parts or any(source.live for source in self._sources) else 0)
-            return bool(parts) or any(source.live for source in self._sources)
+            self._had_workers = bool(workers)
+            time.sleep(1)
+            return True
         workers = workers[: len(parts)]
         shares = [parts[share :: len(workers)] for share in range(len(workers))]
         outcomes = self._play_round(workers, shares)

@@ -100,7 +100,7 @@ class Cursor:
     def _head(self) -> bytes:
         return self._read_at(0, _HEAD_BYTES)
 
-    def _first_lines(self, stop: int = _HEAD_BYTES) -> list[int]:
+    def first_lines(self, stop: int = _HEAD_BYTES) -> list[int]:
         """Hashes of the whole lines before `stop`; a very long first line stands by its start."""
         head = self._head[:stop]
         lines = head.split(b"\n", _FIRST_LINES)[:-1] or [head] * (len(head) == _HEAD_BYTES)
@@ -108,7 +108,7 @@ class Cursor:
 
     def is_recognisable(self) -> bool:
         """Too short a start could still grow into content that is known."""
-        return bool(self._first_lines() or (self._is_complete and self._head))
+        return bool(self.first_lines() or (self._is_complete and self._head))
 
     def recognise(self, bookmarks: Iterable[tuple[str, Bookmark, bool]]) -> str | None:
         """The key of the farthest bookmark that fits.
@@ -116,7 +116,7 @@ class Cursor:
         With each comes whether this file may be a copy that lacks its last lines: copytruncate
         leaves one, if lines were read from the original between the copy and the truncation.
         """
-        first_lines = self._first_lines()
+        first_lines = self.first_lines()
         for key, bookmark, may_be_copy in sorted(bookmarks, key=lambda item: -item[1].offset):
             if any(map(operator.ne, first_lines, bookmark.first_lines)):
                 continue
@@ -173,7 +173,7 @@ class Cursor:
                 window = seen[stop - min(offset, _WINDOW) : stop]
                 bookmark.marks.append((offset, xxhash.xxh3_64_intdigest(window)))
         if old < _HEAD_BYTES:
-            bookmark.first_lines = self._first_lines(new)
+            bookmark.first_lines = self.first_lines(new)
         bookmark.lines += block.lines_before(count)
         self._done_tail = seen[-_WINDOW:]
 

@@ -117,6 +117,7 @@ class FileSource(Source):
             with contextlib.suppress(FileNotFoundError):
                 logs[log_of(path)][path] = signature_of(os.stat(path))
         queue: collections.deque[str] = collections.deque()
+        unchanged = {tuple(entry[0]): entry for entry in self._finished.values() if entry[0]}
         for log, files in logs.items():
             if self._only is not None and log not in self._only:
                 continue
@@ -125,9 +126,13 @@ class FileSource(Source):
                     *filter(None, map(self._fingerprint, sorted(files.keys() - self._named)))
                 ]
             for path in sorted(files, key=lambda path: (path == log, files[path][1], path)):
-                if self._finished.get(path, [None])[0] != files[path]:
+                entry = unchanged.get(tuple(files[path]))  # Perhaps under another name.
+                # One without a bookmark was passed over as too old, and is wanted once it is named.
+                if entry and (entry[1] or path not in self._named):
+                    self._finished[path] = entry
+                else:
                     queue.append(path)
-        self._prune(paths, set(queue))
+        self._prune(paths, len(queue))
         return queue
 
     def _fingerprint(self, path: str) -> int | None:
@@ -138,7 +143,7 @@ class FileSource(Source):
             return cursor.fingerprint()
         return None
 
-    def _prune(self, present: set[str], waiting: set[str]) -> None:
+    def _prune(self, present: set[str], waiting: int) -> None:
         for path in filter(self._is_ours, self._finished.keys() - present):
             del self._finished[path]
         claimed = {key for _, key in self._finished.values()}
@@ -148,14 +153,11 @@ class FileSource(Source):
             if key not in claimed and self._is_ours(mark.path)
         ]
         # Any file that has yet to be looked at may claim one, and then only the oldest go.
-        for key in spare[: max(len(spare) - _SPARE_BOOKMARKS - len(waiting), 0)]:
-            log = log_of(self._bookmarks[key].path)
-            if (
-                self._bookmarks[key].path not in present
-                or log != self._bookmarks[key].path
-                or log not in waiting
-            ):
-                del self._bookmarks[key]
+        for key in spare[: max(len(spare) - _SPARE_BOOKMARKS - waiting, 0)]:
+            del self._bookmarks[key]
+        self._by_start: dict[tuple[int, ...], set[str]] = collections.defaultdict(set)
+        for key, mark in self._bookmarks.items():
+            self._by_start[tuple(mark.first_lines[:2])].add(key)
         in_use = {log_of(path) for path in present} | {
             log_of(mark.path) for mark in self._bookmarks.values()
         }
@@ -181,25 +183,34 @@ class FileSource(Source):
             self.close()
         return [] if self.live else None
 
+    def _recognise(self, cursor: Cursor) -> str | None:
+        """Only bookmarks that start alike are tried, or many files would take quadratic time."""
+        start, log = tuple(cursor.first_lines()[:2]), log_of(cursor.path)
+        keys = set().union(*(self._by_start.get(start[:length], ()) for length in range(3)))
+        marks = (
+            (key, self._bookmarks[key])
+            for key in sorted(self._bookmarks if len(start) < 2 and cursor.path != log else keys)
+        )
+        return cursor.recognise(
+            (key, mark, cursor.path != log == log_of(mark.path)) for key, mark in marks
+        )
+
     def _next_block(self, path: str) -> Block | None:
         if self._cursor is None:
             self._cursor = cursor = self._open(path)
             if not cursor.is_recognisable():
                 return None
-            if path not in self._named and cursor.fingerprint() in self._older.get(
-                log_of(path), ()
-            ):
+            older = self._older.get(log_of(path))
+            if older and path not in self._named and cursor.fingerprint() in older:
                 self._finished[path] = [cursor.signature, None]
                 return None
-            self._key = cursor.recognise(
-                (key, mark, path != log_of(path) == log_of(mark.path))
-                for key, mark in self._bookmarks.items()
-            )
+            self._key = self._recognise(cursor)
             self._bookmark = Bookmark(path) if self._key is None else self._bookmarks[self._key]
             cursor.start(self._bookmark)
         block = self._cursor.next_block()
-        if block is None and not self._cursor.framer.pending:
-            self._finished[path] = [self._cursor.signature, self._key]
+        if block is None:  # With half a line left, the file is looked at again.
+            signature = None if self._cursor.framer.pending else self._cursor.signature
+            self._finished[path] = [signature, self._key]
         return block
 
     def _complain(self, path: str, error: Exception) -> None:
@@ -223,6 +234,7 @@ class FileSource(Source):
                 os.fsencode(f"{path}{bookmark.offset}{self._cursor.signature}")
             )
         self._cursor.advance(bookmark, self._block, count)
+        self._by_start[tuple(bookmark.first_lines[:2])].add(self._key)
         self._bookmarks.pop(self._key, None)
         self._bookmarks[self._key] = bookmark  # The most recently used come last.
 

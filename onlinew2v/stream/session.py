@@ -138,12 +138,11 @@ class Session:
                         with reports.restarted():
                             on_progress(meter.read())
             finally:
-                final = meter.read(overall=True)
                 if feeder.is_consistent:
                     self._save(feeder)
             if publish is not None:
                 self.model.publish(publish)
-        return final
+            return meter.read(overall=True)
 
     def _save(self, feeder: Feeder) -> None:
         trainer = self.model._trainer
