@@ -26,7 +26,7 @@ def cluster_of(workers: int) -> Iterator[Client]:
     }
     with (
         LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **where) as cluster,
-        Client(cluster) as client,
+        Client(cluster, direct_to_workers=True) as client,
     ):
         client.run(warm_up)
         yield client
@@ -73,7 +73,7 @@ def speed(corpus: Corpus) -> None:
     logger.addHandler(rounds)
     logger.setLevel(logging.DEBUG)
     with tempfile.TemporaryDirectory() as folder:
-        write_parts(corpus, folder, 2, repeats=30)
+        write_parts(corpus, folder, 2, repeats=60)
         alone = learn(folder, None)[1]
         with cluster_of(2) as client:
             shared = learn(folder, client)[1]

@@ -83,3 +83,13 @@ def test_what_cannot_be_merged_is_refused(base, other, reason):
     with pytest.raises(SettingsError, match=reason):
         model.merge([trained(topic_sentences(500, seed=1), **other)])
     assert state_of(model) == before
+
+
+@pytest.mark.parametrize("half_life", [20_000, 5000, 200])
+def test_merged_counts_decay_as_one_stream_would(half_life):
+    sentences = [["a", "b", "c", "a"]] * 4000
+    base = trained(sentences[:1000], half_life=half_life)
+    base.merge(copies_of(base, *[sentences[:1000]] * 3))
+    assert counts_of(base) == pytest.approx(
+        counts_of(trained(sentences, half_life=half_life)), rel=0.2
+    )

@@ -35,7 +35,7 @@ def collect(combination: Combination, rows: I64, values: F32) -> None:
         add_row(pending, row, change, 0, 1.0)
         if combination.rule == ADASUM and earlier > 0:
             # (1 - a.b / 2|a|^2) a + (1 - a.b / 2|b|^2) b: the sum of orthogonal changes and the
-            # mean of parallel ones (Maleki et al. 2021).
+            # mean of parallel ones.
             overlap = (squared_length(pending, row) - earlier - later) / 2
             kept = 1 - overlap / (2 * earlier)
             copy_row(pending, row, pending, row, kept)

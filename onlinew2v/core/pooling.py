@@ -6,5 +6,5 @@ _HALF_WEIGHT_SHARE = 1e-3
 
 
 def word_weight(share: Any, weighted: int) -> Any:
-    """Smooth inverse frequency (Arora, Liang and Ma 2017) of a word's share of the stream, or 1."""
+    """Smooth inverse frequency of a word's share of the stream, or 1."""
     return _HALF_WEIGHT_SHARE / (_HALF_WEIGHT_SHARE + share * weighted)

@@ -28,7 +28,7 @@ def new_sketch(max_words: int, min_count: int) -> Sketch:
 
 @inline
 def _counter(sketch: Sketch, key: np.uint64, row: int) -> int:
-    # Two halves of one key give every row's column (Kirsch and Mitzenmacher 2006).
+    # Two halves of one key give every row's column.
     column = (key >> np.uint64(32)) + np.uint64(row) * (key | np.uint64(1))
     return row * sketch.width + (int(np.int64(column)) & (sketch.width - 1))
 

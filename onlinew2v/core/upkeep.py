@@ -22,7 +22,7 @@ def set_unit(state: State, unit: float) -> None:
 
 def decay(state: State, half_lives: float) -> None:
     """Constant time, but for one sweep in every 24 half-lives that keeps float32 in range."""
-    unit = state.unit * 2.0 ** min(half_lives, 60)
+    unit = state.unit * 2.0**half_lives
     if unit > _LARGEST_UNIT:
         _rescale(state, 1 / unit)
         unit = 1.0

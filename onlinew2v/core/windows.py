@@ -87,12 +87,12 @@ def aim_at_vocabulary(state: State, block: Block) -> int:
 
 @inline
 def add_window(
-    state: State, worker: Worker, targets: int, centre: int, reach: int, count: int
+    state: State, worker: Worker, targets_end: int, centre: int, reach: int, count: int
 ) -> None:
     """Add a window, whose words have all entered, against the targets just set."""
     block, first, stop = worker.block, max(centre - reach, 0), min(centre + reach + 1, count)
     if state.rules.architecture == SKIPGRAM:
-        blocks.add_lines(block, targets, first, stop, centre)
+        blocks.add_lines(block, targets_end, first, stop, centre)
         return
     worker.firsts[centre], worker.stops[centre] = first, stop
     averages = state.rules.architecture == CBOW_MEAN
@@ -104,7 +104,7 @@ def add_window(
         left = simd.load(sums, before + column) - simd.load(sums, opens + column)
         right = simd.load(sums, closes + column) - simd.load(sums, after + column)
         simd.store(hidden, before + column, (left + right) * scale)
-    blocks.add_lines(block, targets, centre, centre + 1, centre + 1)
+    blocks.add_lines(block, targets_end, centre, centre + 1, centre + 1)
 
 
 @inline

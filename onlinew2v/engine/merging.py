@@ -1,5 +1,6 @@
 """Fold into a base model what several copies of it have learned since they parted from it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from onlinew2v.core.matrix import Matrix, new_rows
 from onlinew2v.core.observe import EVICTION_MARGIN
 from onlinew2v.core.sketch import Sketch
 from onlinew2v.engine import checkpoint, editing
-from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.trainer import MAX_HALF_LIVES, Trainer
 from onlinew2v.errors import SettingsError
 from onlinew2v.settings import MUTABLE, Settings
 from onlinew2v.snapshot import unpack_words
@@ -91,140 +92,154 @@ def _estimates(counters: NDArray[np.float32], width: int, keys: Keys) -> Numbers
     return out
 
 
-class _Merge:
-    """Quantities that decay are compared in the base's unit, as of the moment of parting."""
+def _mean_weight(half_lives: float) -> float:
+    """What an occurrence is still worth, on average, at the end of a stretch this long."""
+    return -math.expm1(-half_lives * math.log(2)) / half_lives if half_lives else math.log(2)
 
+
+@dataclass(frozen=True)
+class _Copy:
+    """An update, with the factors that put its decaying numbers on the base's clock."""
+
+    update: Update
+    scale: float  # From its unit to the base's.
+    fade: float  # How far the base's numbers have faded in it.
+    boost: float  # Makes up for the decay that the merge applies to old and new alike.
+
+    def gain(self, theirs: Any, ours: Any) -> Any:
+        gain = theirs * self.scale - ours * self.fade
+        return np.where(gain > 1e-9 * ours * self.fade, gain * self.boost, 0)  # Not rounding.
+
+
+class _Merge:
     def __init__(self, base: Trainer, updates: Sequence[Update]) -> None:
         self.base, self.state, self.updates = base, base.state, updates
-        half_lives = [base.half_lives(u.number("decays") - base.state.decays) for u in updates]
-        # What the base's numbers had faded to in each copy, and what converts the copy's own.
-        self.fades = [2.0**-spent for spent in half_lives]
-        self.scales = [base.state.unit / update.number("unit") for update in updates]
-        self.each = list(zip(updates, self.fades, self.scales, strict=True))
+        self.tokens = self._added("tokens", base.state.tokens)
+        elapsed = base.half_lives_until(base.state.tokens + self.tokens)
+        self.copies = []
+        for update in updates:
+            own = base.half_lives_until(update.number("tokens"))
+            boost = 2.0 ** min(elapsed, MAX_HALF_LIVES) * _mean_weight(elapsed) / _mean_weight(own)
+            scale = base.state.unit / update.number("unit")
+            self.copies.append(_Copy(update, scale, 2.0**-own, boost))
 
-    def count(self) -> tuple[Keys, Numbers, Numbers, NDArray[np.float32]]:
-        """Every word that any model holds, its count in the base and its gain; and the sketch's."""
+    def _added(self, path: str, ours: int) -> int:
+        return sum(update.number(path) - ours for update in self.updates)
+
+    def _count(self) -> tuple[Keys, Numbers]:
+        """The base's rows and then every new word, with their merged counts. Adds the sketches."""
         words, sketch = self.state.vocab, self.state.sketch
-        ours = words.keys[: words.extent]
         theirs = np.concatenate([update.arrays["keys"] for update in self.updates])
         new = np.unique(theirs[(_rows_of(self.base, theirs) == NO_ROW) & (theirs != 0)])
-        keys = np.concatenate([ours, new])
+        keys = np.concatenate([words.keys[: words.extent], new])
         before = np.append(
             words.counts[: words.extent], _estimates(sketch.counters, sketch.width, new)
         )
-        gains, counters, counter_gains = (
-            np.zeros(len(keys)),
-            *(zeros(len(sketch.counters), np.float32) for _ in "ab"),
-        )
-        for update, fade, scale in self.each:
-            arrays, places = update.arrays, update.arrays["sketch_places"]
-            counters[places] = arrays["sketch_counts"]
-            counts = _estimates(counters, sketch.width, keys)
-            counters[places] = 0
+        merged, their_sketch = before.copy(), zeros(len(sketch.counters), np.float32)
+        sketch_gains = zeros(len(sketch.counters), np.float32)
+        for copy in self.copies:
+            arrays, places = copy.update.arrays, copy.update.arrays["sketch_places"]
+            their_sketch[places] = arrays["sketch_counts"]
+            counts = _estimates(their_sketch, sketch.width, keys)
+            their_sketch[places] = 0
             held = np.flatnonzero(arrays["keys"])
             at = _rows_of(self.base, arrays["keys"][held])
-            at[at == NO_ROW] = len(ours) + np.searchsorted(new, arrays["keys"][held[at == NO_ROW]])
+            is_new = at == NO_ROW
+            at[is_new] = words.extent + np.searchsorted(new, arrays["keys"][held[is_new]])
             counts[at] = arrays["counts"][held]
-            gains += np.maximum(counts * scale - before * fade, 0)
-            aged = fade * 0.5 ** (update.number("sketch.halvings") - sketch.halvings)
-            counter_gains[places] += np.maximum(
-                arrays["sketch_counts"] * scale - sketch.counters[places] * aged, 0
+            merged += copy.gain(counts, before)
+            aged = 0.5 ** (copy.update.number("sketch.halvings") - sketch.halvings)
+            sketch_gains[places] += copy.gain(
+                arrays["sketch_counts"], sketch.counters[places] * aged
             )
-        return keys, before, gains, counter_gains
+        sketch.counters += sketch_gains
+        return keys, np.where(keys, merged, 0)
 
-    def unite(self, keys: Keys, counts: Numbers) -> None:
+    def _age_sketch(self) -> None:
+        sketch = self.state.sketch
+        added = self._added("sketch.added", sketch.added)
+        added += self._added("sketch.halvings", sketch.halvings) * sketch.period
+        # Each copy has aged its own share already, so only the rest of the halvings is due.
+        done = min(update.number("sketch.halvings") for update in self.updates) - sketch.halvings
+        halvings, sketch.added = divmod(sketch.added + added, sketch.period)
+        sketch.halvings += halvings
+        if halvings:
+            sketch.counters *= np.float32(0.5 ** min(max(halvings - done, 1), 20))
+
+    def _unite(self, keys: Keys, counts: Numbers) -> None:
         """Hold the most frequent words that fit under the cap."""
-        words, extent = self.state.vocab, self.state.vocab.extent
-        claims = counts / np.where(np.arange(len(keys)) < extent, 1, EVICTION_MARGIN)
-        claims[:extent][words.frozen[:extent] != 0] = np.inf
-        candidates = np.flatnonzero(keys)
-        losers = (
-            candidates[np.argsort(-claims[candidates], kind="stable")[words.cap :]]
-            if len(candidates) > words.cap
-            else candidates[:0]
+        state, words, extent = self.state, self.state.vocab, self.state.vocab.extent
+        claims = np.append(counts[:extent], counts[extent:] / EVICTION_MARGIN)
+        claims[np.flatnonzero(words.frozen[:extent])] = np.inf
+        ranked = np.flatnonzero(keys)
+        if len(ranked) > words.cap:
+            ranked = ranked[np.argsort(-claims[ranked], kind="stable")]
+        winners, losers = ranked[: words.cap], ranked[words.cap :]
+        state.inputs.changed[np.flatnonzero(words.counts[:extent] != counts[:extent])] = (
+            state.version
         )
-        words.counts[:extent] = np.where(keys[:extent], counts[:extent], 0)
-        self.state.inputs.changed[:extent][words.counts[:extent] != self._counts_before] = (
-            self.state.version
-        )
-        edits.evict_rows(self.state, losers[losers < extent])
-        winners = np.setdiff1d(np.arange(extent, len(keys)), losers)
+        words.counts[:extent] = counts[:extent]
+        edits.evict_rows(state, losers[losers < extent])
         for update in self.updates:
             theirs, lengths = update.arrays["keys"], np.maximum(update.arrays["lengths"], 0)
             rows = np.flatnonzero(_rows_of(self.base, theirs) == NO_ROW)
-            rows = rows[np.isin(theirs[rows], keys[winners])]
+            rows = rows[np.isin(theirs[rows], keys[winners[winners >= extent]])]
             stops = np.cumsum(lengths)[rows]
             spelled = unpack_words(update.arrays["spellings"], stops - lengths[rows], stops)
             editing.admit(
                 self.base, spelled, counts[extent + np.searchsorted(keys[extent:], theirs[rows])]
             )
 
-    def combine(self, name: str, matrix: Matrix, used: int, rule: int) -> None:
+    def _rows_in_base(self, update: Update, name: str, theirs: Rows) -> Rows:
+        if name != "ngrams":
+            return _rows_of(self.base, update.arrays["keys"][theirs])
+        rows = np.append(0, self.state.subwords.buckets[update.arrays["ngram_buckets"]])[theirs]
+        return np.where(rows, rows, NO_ROW).astype(np.int64)
+
+    def _combine(self, name: str, matrix: Matrix, used: int, rule: int) -> None:
         size = self.base.settings.vector_size
-        combination = combine.Combination(
-            rule=rule,
-            size=size,
-            base=matrix,
-            pending=new_rows(used, size),
-            change=new_rows(1, size),
-            copies=np.zeros(used),
-        )
+        combination = combine.Combination(rule=rule, size=size, base=matrix, copies=np.zeros(used))
+        combination.pending, combination.change = new_rows(used, size), new_rows(1, size)
         energy, bias = np.zeros(used), np.zeros(used)
-        for update, fade, scale in self.each:
-            theirs, values = update.arrays[f"{name}_rows"], update.arrays[name]
+        for copy in self.copies:
+            arrays = copy.update.arrays
+            theirs, values = arrays[f"{name}_rows"], arrays[name]
             # Whoever takes this merge as a patch must get back every row that it touched.
             matrix.changed[theirs[theirs < used]] = matrix.version
-            if name == "ngrams":
-                rows = np.append(0, self.state.subwords.buckets[update.arrays["ngram_buckets"]])[
-                    theirs
-                ]
-                rows[rows == 0] = NO_ROW
-            else:
-                rows = _rows_of(self.base, update.arrays["keys"][theirs])
+            rows = self._rows_in_base(copy.update, name, theirs)
             is_kept = (rows != NO_ROW) & np.isfinite(matrix.energy[rows])
             if not is_kept.all():
                 theirs, rows, values = theirs[is_kept], rows[is_kept], values[is_kept]
-            combine.collect(combination, rows.astype(np.int64), values.ravel())
-            spent = np.nan_to_num(update.arrays[f"{name}_energy"][theirs], posinf=0) * scale
-            energy[rows] += np.maximum(spent - matrix.energy[rows] * fade, 0)
+            combine.collect(combination, rows, values.ravel())
+            spent = np.nan_to_num(arrays[f"{name}_energy"][theirs], posinf=0)
+            energy[rows] += copy.gain(spent.astype(float), matrix.energy[rows])
             if name == "outputs":
-                bias[rows] += update.arrays["outputs_bias"][theirs] - matrix.bias[rows]
+                bias[rows] += arrays["outputs_bias"][theirs] - matrix.bias[rows]
         combine.apply(combination)
-        matrix.energy[:used] += energy
+        matrix.energy[:used] += np.minimum(energy, 1e37)  # Infinity would freeze the row.
         matrix.bias[:used] += bias / np.maximum(combination.copies, 1)
 
-    def run(self, rule: int) -> None:
-        state, updates, sketch = self.state, self.updates, self.state.sketch
-        self._counts_before = state.vocab.counts[: state.vocab.extent].copy()
-        keys, before, gains, counter_gains = self.count()
-        total = sum(u.number("total") * scale - state.total * fade for u, fade, scale in self.each)
-        aged = [u.number("sketch.halvings") - sketch.halvings for u in updates]
-        added = sum(
-            u.number("sketch.added") + n * sketch.period - sketch.added
-            for u, n in zip(updates, aged, strict=True)
+    def _advance_clock(self) -> None:
+        state, updates = self.state, self.updates
+        state.total += sum(
+            float(c.gain(c.update.number("total"), state.total)) for c in self.copies
         )
-        tokens = sum(update.number("tokens") - state.tokens for update in updates)
-        state.sentences += sum(update.number("sentences") - state.sentences for update in updates)
-        sketch.counters += counter_gains
-        halvings, sketch.added = divmod(sketch.added + added, sketch.period)
-        self.unite(keys, before + gains)
-        if halvings:
-            sketch.counters *= np.float32(0.5 ** min(halvings, 20))
-            sketch.halvings += halvings
-        for name, (matrix, used) in checkpoint.matrices(self.base).items():
-            self.combine(name, matrix, used, rule)
-        state.total += total
+        state.sentences += self._added("sentences", state.sentences)
         for tally, path in ((state.unknown, "unknown"), (self.base.job.worker.loss, "worker.loss")):
             tally.total = np.mean([update.number(f"{path}.total") for update in updates])
             tally.weight = np.mean([update.number(f"{path}.weight") for update in updates])
-        state.trail = int(
-            np.bitwise_xor.reduce([update.number("trail") >> i for i, update in enumerate(updates)])
-        )
-        state.milestones[
-            state.tokens.bit_length() + 1 : (state.tokens + tokens).bit_length() + 1
-        ] = state.trail
-        state.tokens += tokens
+        state.trail = hash(tuple(update.number("trail") for update in updates))
+        passed = state.tokens.bit_length()
+        state.tokens += self.tokens
+        state.milestones[passed + 1 : state.tokens.bit_length() + 1] = state.trail
         self.base.maintain()
+
+    def run(self, rule: int) -> None:
+        self._unite(*self._count())
+        self._age_sketch()
+        for name, (matrix, used) in checkpoint.matrices(self.base).items():
+            self._combine(name, matrix, used, rule)
+        self._advance_clock()
         editing.refill_reservoir(self.base)
         self.base.edits += 1
 

@@ -22,6 +22,7 @@ from onlinew2v.settings import Settings
 from onlinew2v.table import NO_ROW, Rows
 from onlinew2v.text import MAX_SENTENCE_BYTES, WRONG_TOKEN, Tokenizer, encode
 
+MAX_HALF_LIVES = 60  # At one go; more would take the unit out of float32's range.
 _DECAYS_PER_HALF_LIFE = 64
 _FIRST_REBUILD = 1000
 _NEVER = 1 << 62
@@ -214,9 +215,9 @@ class Trainer:
     def maintain(self) -> None:
         """Do what the token count has made due. No training may be under way."""
         state = self.state
-        if periods := state.tokens // self._decay_period() - state.decays:
-            state.decays += periods
-            upkeep.decay(state, self.half_lives(periods))
+        if half_lives := self.half_lives_until(state.tokens):
+            state.decays = state.tokens // self._decay_period()
+            upkeep.decay(state, min(half_lives, MAX_HALF_LIVES))
         if state.tokens >= self._rebuild_due():
             self.rebuild_tree()
         self._schedule()
@@ -227,7 +228,9 @@ class Trainer:
         state.rebuilt_at = state.tokens
         self._schedule()
 
-    def half_lives(self, periods: int) -> float:
+    def half_lives_until(self, tokens: int) -> float:
+        """The decay that will be due when the model has learned this many tokens."""
+        periods = tokens // self._decay_period() - self.state.decays
         return periods * self._decay_period() / (self.settings.half_life or math.inf)
 
     def _decay_period(self) -> int:

@@ -7,6 +7,7 @@ import glob
 import logging
 import os
 import re
+import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -97,34 +98,35 @@ class FileSource(Source):
             return False
         return any(fnmatch.filter((path, log_of(path)), pattern) for pattern in self._patterns)
 
-    def _scan(self) -> collections.deque[str]:
-        """The files that have changed, each log's oldest first."""
-        self._named = dict.fromkeys(
-            path for pattern in self._patterns for path in self._matches(pattern)
-        )
-        logs = {log_of(path): {} for path in self._named} | {
-            log: {} for log in self._older if self._is_ours(log)
-        }  # type: ignore[var-annotated]
-        followed = {log for log in logs if log in self._named or log in self._older}
-        paths = set(self._named)
-        for folder in {os.path.dirname(log) for log in followed}:
+    def _list_logs(self) -> dict[str, dict[str, list[int]]]:
+        """By log, the signatures of its files: those named, and a named log's rotations."""
+        paths = [path for pattern in self._patterns for path in self._matches(pattern)]
+        self._named = set(paths)
+        followed = {path for path in paths if log_of(path) == path}
+        followed.update(filter(self._is_ours, self._older))
+        logs: dict[str, dict[str, list[int]]] = {
+            log: {} for log in [*map(log_of, paths), *sorted(followed)]
+        }
+        for folder in set(map(os.path.dirname, followed)):
             with contextlib.suppress(FileNotFoundError):
                 siblings = (os.path.join(folder, name) for name in os.listdir(folder))
-                paths.update(
-                    path for path in siblings if log_of(path) in followed and os.path.isfile(path)
-                )
-        for path in paths - self._excluded:
+                paths += [path for path in siblings if log_of(path) in followed]
+        for path in set(paths) - self._excluded:
             with contextlib.suppress(FileNotFoundError):
-                logs[log_of(path)][path] = signature_of(os.stat(path))
-        queue: collections.deque[str] = collections.deque()
+                if stat.S_ISREG((status := os.stat(path)).st_mode):
+                    logs[log_of(path)][path] = signature_of(status)
+        return {
+            log: files for log, files in logs.items() if self._only is None or log in self._only
+        }
+
+    def _scan(self) -> collections.deque[str]:
+        """The files that have changed, each log's oldest first."""
+        logs, queue = self._list_logs(), collections.deque[str]()
         unchanged = {tuple(entry[0]): entry for entry in self._finished.values() if entry[0]}
         for log, files in logs.items():
-            if self._only is not None and log not in self._only:
-                continue
-            if log in followed and log not in self._older:
-                self._older[log] = [
-                    *filter(None, map(self._fingerprint, sorted(files.keys() - self._named)))
-                ]
+            if log in self._named and log not in self._older:
+                fingerprints = map(self._fingerprint, sorted(files.keys() - self._named))
+                self._older[log] = list(filter(None, fingerprints))
             for path in sorted(files, key=lambda path: (path == log, files[path][1], path)):
                 entry = unchanged.get(tuple(files[path]))  # Perhaps under another name.
                 # One without a bookmark was passed over as too old, and is wanted once it is named.
@@ -132,7 +134,7 @@ class FileSource(Source):
                     self._finished[path] = entry
                 else:
                     queue.append(path)
-        self._prune(paths, len(queue))
+        self._prune({path for files in logs.values() for path in files}, len(queue))
         return queue
 
     def _fingerprint(self, path: str) -> int | None:
