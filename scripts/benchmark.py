@@ -3,11 +3,13 @@
 
 Each run has a process of its own. Ours are the median of one round before gensim's run and two
 after it, and include counting and admitting the words; gensim's leaves out its counting pass.
+If `fasttext` is on the PATH, it runs too.
 """
 
 import concurrent.futures
 import multiprocessing
 import re
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -93,6 +95,16 @@ def run_peer(corpus: Corpus, command: list[str]) -> Result:
         return elapsed, "", corpus.quality(wv)
 
 
+def run_fasttext(corpus: Corpus, program: str) -> Result:
+    """Timed by its own last report of words per second, which leaves out counting and saving."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = f"skipgram -input {corpus.path} -output {folder}/v -t 1e-3 -epoch 1 -thread 1"
+        report = subprocess.run([program, *flags.split()], check=True, capture_output=True).stderr
+        rate = int(re.findall(rb"words/sec/thread:\s*(\d+)", report)[-1])
+        wv = Word2Vec.from_vectors(f"{folder}/v.vec", tokenizer="whitespace").wv
+    return (corpus.tokens + len(corpus.lines)) / rate, "", corpus.quality(wv)  # Line ends count.
+
+
 def apart(function: Callable[..., Result], *arguments: Any) -> Result:
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
@@ -108,6 +120,8 @@ def compare(table: Table, corpus: Corpus, tokens: int, name: str, pword2vec: Pat
     results = {"gensim": apart(run_gensim, corpus, theirs)}
     if pword2vec and name == "skipgram":
         results["pWord2Vec"] = apart(run_peer, corpus, [str(pword2vec)])
+    if name == "subwords" and (fasttext := shutil.which("fasttext")):
+        results["fastText"] = apart(run_fasttext, corpus, fasttext)
     for _ in range(2):
         for label, feed in feeds.items():
             runs[label].append(apart(run_ours, corpus, feed, ours, False))

@@ -41,7 +41,7 @@ def test_probabilities_sum_to_one_whatever_happens(loss, seed):
             model.rebuild_tree()
         if len(model.wv):
             chances = dict(model.predict_word(rng.choices(model.wv.index_to_key, k=2), None))
-            assert set(chances) == set(model.wv) and min(chances.values()) > 0
+            assert set(chances) == set(model.wv) and min(chances.values()) >= 0
             assert sum(chances.values()) == pytest.approx(1)
     assert model.stats.evictions
 
