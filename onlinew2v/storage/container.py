@@ -141,8 +141,9 @@ class Container:
         offset = len(_HEAD) + unpacker.tell() + len(_DATA) + 5
         self._spans: dict[str, list[tuple[int, range]]] = {}
         for name, array in self._table.items():
-            row_bytes = _row_bytes(array["shape"], array["dtype"])
-            if array["dtype"] not in _DTYPES or not 0 <= array["shape"][0] * row_bytes < 1 << 44:
+            is_known = array["dtype"] in _DTYPES
+            row_bytes = _row_bytes(array["shape"], array["dtype"]) if is_known else 0
+            if not is_known or not 0 <= array["shape"][0] * row_bytes < 1 << 44:
                 raise self.damaged(f"array {name} has an impossible type or shape")
             bins = _bins(array["shape"], array["dtype"])
             offset += len(_preamble(offset, len(bins)))
