@@ -30,6 +30,7 @@ from onlinew2v.core.simd import CHUNK, GROUP, LANES, SLOT, WIDE
 from onlinew2v.core.structs import Struct
 
 FULL_TILES = 8  # A block is full at about this many tiles, whose rows then fit the L1 cache.
+_HALF = GROUP // 2
 _LOGIT_LIMIT = 20.0  # Keeps squared errors clear of denormal numbers, which are slow.
 
 
@@ -104,38 +105,51 @@ def add_lines(block: Block, at: int, first: int, stop: int, skipped: int) -> Non
 
 
 @inline
-def compute_logits(block: Block, outputs: Matrix) -> None:
+def _is_half_empty(block: Block, tile: int) -> bool:
+    signs, at = block.signs, tile * SLOT + _HALF
+    return not (signs[at] or signs[at + 1] or signs[at + 2])
+
+
+@inline
+def _tile_logits(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
     hidden, values, stride = block.hidden.values, outputs.values, outputs.stride
     errors, line_starts = block.errors, block.line_starts
+    bias = simd.gather(outputs.notes, simd.group_rows(block.targets, tile * SLOT, NOTE), BIAS)
+    line, stop = block.bounds[tile], block.bounds[tile + 1]
+    while line + 1 < stop:  # Two lines share each load of the outputs.
+        first, second = line_starts[line], line_starts[line + 1]
+        weights = simd.load_tile(values, starts, 0, CHUNK)
+        upper, lower = weights * simd.load(hidden, first), weights * simd.load(hidden, second)
+        column = LANES
+        while column < stride:
+            simd.keep_rolled()
+            weights = simd.load_tile(values, starts, column, CHUNK)
+            upper += weights * simd.load(hidden, first + column)
+            lower += weights * simd.load(hidden, second + column)
+            column += LANES
+        simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
+        simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(lower) + bias)
+        line += 2
+    if line < stop:
+        first = line_starts[line]
+        upper = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, first)
+        column = LANES
+        while column < stride:
+            simd.keep_rolled()
+            weights = simd.load_tile(values, starts, column, CHUNK)
+            upper += weights * simd.load(hidden, first + column)
+            column += LANES
+        simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
+
+
+@inline
+def compute_logits(block: Block, outputs: Matrix) -> None:
     for tile in range(block.tiles):
-        starts = simd.group_rows(block.targets, tile * SLOT, stride)
-        bias = simd.gather(outputs.notes, simd.group_rows(block.targets, tile * SLOT, NOTE), BIAS)
-        line, stop = block.bounds[tile], block.bounds[tile + 1]
-        while line + 1 < stop:  # Two lines share each load of the outputs.
-            first, second = line_starts[line], line_starts[line + 1]
-            weights = simd.load_tile(values, starts, 0, CHUNK)
-            upper, lower = weights * simd.load(hidden, first), weights * simd.load(hidden, second)
-            column = LANES
-            while column < stride:
-                simd.keep_rolled()
-                weights = simd.load_tile(values, starts, column, CHUNK)
-                upper += weights * simd.load(hidden, first + column)
-                lower += weights * simd.load(hidden, second + column)
-                column += LANES
-            simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
-            simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(lower) + bias)
-            line += 2
-        if line < stop:
-            first = line_starts[line]
-            upper = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, first)
-            column = LANES
-            while column < stride:
-                simd.keep_rolled()
-                upper += simd.load_tile(values, starts, column, CHUNK) * simd.load(
-                    hidden, first + column
-                )
-                column += LANES
-            simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
+        starts = simd.group_rows(block.targets, tile * SLOT, outputs.stride)
+        if _is_half_empty(block, tile):
+            _tile_logits(block, tile, outputs, starts[:_HALF])
+        else:
+            _tile_logits(block, tile, outputs, starts)
 
 
 @inline
@@ -194,23 +208,22 @@ def softmax_errors(block: Block, label: int) -> float:
 
 
 @inline
-def _choose_steps(block: Block, outputs: Matrix) -> None:
+def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
     errors, steps = block.errors, block.steps
-    for tile in range(block.tiles):
-        # A window's errors on one output all pull the same way, so it is charged with the square
-        # of their sum. With the sum of their squares, wide windows diverge.
-        summed = simd.zero_slot()
-        for line in range(block.bounds[tile], block.bounds[tile + 1]):
-            simd.keep_rolled()
-            summed += simd.load_slot(errors, line * SLOT)
-        notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
-        charge = summed * summed * outputs.unit
-        energy = simd.gather(outputs.notes, notes, ENERGY) + charge
-        simd.scatter_add(outputs.notes, notes, ENERGY, charge)
-        step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
-        simd.store(steps, tile * SLOT, step)
-        simd.scatter_add(outputs.notes, notes, BIAS, summed * step)
-        mark_group_changed(outputs, block.targets, tile * SLOT)
+    # A window's errors on one output all pull the same way, so it is charged with the square
+    # of their sum. With the sum of their squares, wide windows diverge.
+    summed = simd.zero_slot()
+    for line in range(block.bounds[tile], block.bounds[tile + 1]):
+        simd.keep_rolled()
+        summed += simd.load_slot(errors, line * SLOT)
+    notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
+    charge = summed * summed * outputs.unit
+    energy = simd.gather(outputs.notes, notes, ENERGY) + charge
+    simd.scatter_add(outputs.notes, notes, ENERGY, charge)
+    step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
+    simd.store(steps, tile * SLOT, step)
+    simd.scatter_add(outputs.notes, notes, BIAS, summed * step)
+    mark_group_changed(outputs, block.targets, tile * SLOT)
 
 
 @inline
@@ -225,30 +238,37 @@ def _descend_columns(
     line, stop = block.bounds[tile], block.bounds[tile + 1]
     while line < stop:
         simd.keep_rolled()
-        error, at = simd.splat_tile(errors, line * SLOT, width), line_starts[line] + column
+        error, at = simd.splat_tile(errors, line * SLOT, weights), line_starts[line] + column
         gradient += error * simd.load_as(hidden, at, width)
         simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
         line += 1
-    steps = simd.splat_tile(block.steps, tile * SLOT, width)
+    steps = simd.splat_tile(block.steps, tile * SLOT, weights)
     simd.add_tile(outputs, starts, column, gradient * steps)
 
 
 @inline
-def descend(block: Block, outputs: Matrix, listed: I32, next_listed: int) -> None:
+def _descend_tile(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
+    values, stride, column = outputs.values, outputs.stride, 0
+    while column + simd.WIDE_LANES <= stride:
+        _descend_columns(block, tile, values, starts, column, WIDE)
+        column += simd.WIDE_LANES
+    if column < stride:
+        _descend_columns(block, tile, values, starts, column, CHUNK)
+
+
+@inline
+def descend(block: Block, outputs: Matrix, listed: I32, coming: int) -> None:
     """Move the outputs along their gradients, and add to the hidden rows' gradients.
 
-    The next block's outputs, `listed` from `next_listed` on, are fetched meanwhile.
+    The next block's outputs, `listed` from `coming` on, are fetched meanwhile.
     """
-    _choose_steps(block, outputs)
-    values, stride = outputs.values, outputs.stride
     for tile in range(block.tiles):
-        if next_listed + GROUP <= len(listed):
-            prefetch_group(outputs, listed, next_listed)
-            next_listed += GROUP - 1
-        starts = simd.group_rows(block.targets, tile * SLOT, stride)
-        column = 0
-        while column + simd.WIDE_LANES <= stride:
-            _descend_columns(block, tile, values, starts, column, WIDE)
-            column += simd.WIDE_LANES
-        if column < stride:
-            _descend_columns(block, tile, values, starts, column, CHUNK)
+        _choose_steps(block, tile, outputs)
+        if coming + GROUP <= len(listed):
+            prefetch_group(outputs, listed, coming)
+            coming += GROUP - 1
+        starts = simd.group_rows(block.targets, tile * SLOT, outputs.stride)
+        if _is_half_empty(block, tile):
+            _descend_tile(block, tile, outputs, starts[:_HALF])
+        else:
+            _descend_tile(block, tile, outputs, starts)

@@ -19,7 +19,7 @@ from onlinew2v.core.vocab import NO_ROW
 # At the cap a newcomer must beat its victim by this factor, or two rare words would take turns
 # and each lose its vector every time.
 EVICTION_MARGIN = 1.25
-_LOOKAHEAD = 8
+_LOOKAHEAD = 32  # Tokens; more than most sentences have, so that training covers the wait.
 
 
 @inline

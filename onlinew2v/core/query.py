@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from onlinew2v.core import block as blocks
-from onlinew2v.core import pooling, simd, sketch, vocab, windows
+from onlinew2v.core import paths, pooling, simd, sketch, vocab, windows
 from onlinew2v.core.arrays import F32, F64, I32, I64, U8
 from onlinew2v.core.batch import split
 from onlinew2v.core.jit import adopt, entry, inline, kernel
@@ -14,7 +14,7 @@ from onlinew2v.core.pooling import word_weight
 from onlinew2v.core.sampler import share
 from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, Job, State, Worker, piece_end
 from onlinew2v.core.subwords import find_rows
-from onlinew2v.core.tree import aim_at_path, list_top_down
+from onlinew2v.core.tree import list_top_down
 from onlinew2v.core.vocab import NO_ROW
 
 adopt(pooling.word_weight)
@@ -129,7 +129,9 @@ def _surprise(state: State, worker: Worker, centre: int, count: int) -> float:
     if rules.loss == NEGATIVE_SAMPLING:
         targets = blocks.put_target(block, 0, row, np.float32(1))
     elif rules.loss == HIERARCHICAL:
-        targets = aim_at_path(state.tree, block, state.outputs, row)
+        if centre % paths.CLIMBERS == 0:
+            paths.trace(worker.paths, state.tree, worker.kept, centre, count)
+        targets = paths.aim_at_path(worker.paths, centre, block)
     else:
         targets = windows.aim_at_vocabulary(state, block)
     reach = rules.window if rules.window else count

@@ -3,7 +3,7 @@
 Values come in three shapes, and `+ - * /` broadcast between them and with plain numbers:
 
 - a *chunk* is `LANES` floats of one row;
-- a *tile* is one chunk from each of `GROUP` rows, and stays in registers;
+- a *tile* is one chunk from each of `GROUP` rows, or of half as many, and stays in registers;
 - a *slot* is `SLOT` floats, one per row of a group, and a *pair* is two slots.
 """
 
@@ -79,8 +79,8 @@ class _Emitter:
     def store(self, array: Any, index: Any, vector: Any) -> None:
         self.builder.store(vector, self.pointer(array, index, vector.type.count), align=4)
 
-    def items(self, array: Any, start: Any) -> list[Any]:
-        places = (self.builder.add(start, _WORD(row)) for row in range(GROUP))
+    def items(self, array: Any, start: Any, count: int = GROUP) -> list[Any]:
+        places = (self.builder.add(start, _WORD(row)) for row in range(count))
         return [self.builder.load(self.pointer(array, place)) for place in places]
 
     def shuffle(self, left: Any, right: Any, lanes: Sequence[int]) -> Any:
@@ -186,17 +186,12 @@ def group_rows(emit: _Emitter, rows: Any, start: Any, stride: Any) -> Any:
     ]
 
 
-def _sized(rows: int) -> Callable[..., _Vectors]:
-    """The type of a result that is as wide as the last argument, `CHUNK` or `WIDE`, says."""
-    return lambda *kinds: _Vectors(rows, len(kinds[-1]))
-
-
-@_instruction(_sized(1))
+@_instruction(lambda _array, _index, width: _Vectors(1, len(width)))
 def load_as(emit: _Emitter, array: Any, index: Any, width: Any) -> Any:
     return [emit.load(array, index, len(width))]
 
 
-@_instruction(_sized(GROUP))
+@_instruction(lambda _matrix, starts, _column, width: _Vectors(len(starts), len(width)))
 def load_tile(emit: _Emitter, matrix: Any, starts: Any, column: Any, width: Any) -> Any:
     return [emit.load(matrix, emit.builder.add(start, column), len(width)) for start in starts]
 
@@ -214,10 +209,12 @@ def add_tile(emit: _Emitter, matrix: Any, starts: Any, column: Any, tile: Any) -
         emit.store(matrix, index, emit.add(emit.load(matrix, index, chunk.type.count), chunk))
 
 
-@_instruction(_sized(GROUP))
-def splat_tile(emit: _Emitter, array: Any, start: Any, width: Any) -> Any:
+@_instruction(lambda _array, _start, like: like)
+def splat_tile(emit: _Emitter, array: Any, start: Any, like: Any) -> Any:
     """Each of a slot's numbers, repeated along its own row."""
-    return [emit.splat(number, len(width)) for number in emit.items(array, start)]
+    return [
+        emit.splat(number, like[0].type.count) for number in emit.items(array, start, len(like))
+    ]
 
 
 @_instruction(_same)
@@ -236,6 +233,7 @@ def sum_lanes(emit: _Emitter, tile: Any) -> Any:
 
         return emit.add(pick(low), pick(high))
 
+    tile = tile + [tile[0].type(None)] * (GROUP - len(tile))
     pairs = [fold(tile[i], tile[i + 1], (0, 4, 1, 5), (2, 6, 3, 7)) for i in range(0, GROUP, 2)]
     first = fold(pairs[0], pairs[1], (0, 1, 4, 5), (2, 3, 6, 7))
     second = fold(pairs[2], pairs[2].type(None), (0, 1, 4, 5), (2, 3, 6, 7))
@@ -287,6 +285,19 @@ def scatter_add(emit: _Emitter, array: Any, starts: Any, field: Any, slot: Any) 
         place = emit.pointer(array, emit.builder.add(start, field))
         share = emit.builder.extract_element(slot[0], _INT(lane))
         emit.builder.store(emit.add(emit.builder.load(place), share), place)
+
+
+@_instruction(types.none)
+def split_branches(emit: _Emitter, branches: Any, at: Any, nodes: Any, signs: Any, to: Any) -> None:
+    """A slot of `2 * node + side` as nodes and signs. Padding, -1, gets the first node and 0."""
+    builder, integers, floats = emit.builder, ir.VectorType(_INT, SLOT), ir.VectorType(_FLOAT, SLOT)
+    slot = builder.bitcast(emit.load(branches, at, SLOT), integers)
+    is_padding = builder.icmp_signed("<", slot, integers(None))
+    padded = builder.select(is_padding, emit.shuffle(slot, slot, [0] * SLOT), slot)
+    emit.store(nodes, to, builder.bitcast(builder.ashr(padded, integers([1] * SLOT)), floats))
+    sides = builder.trunc(slot, is_padding.type)
+    sides = builder.select(sides, floats([1.0] * SLOT), floats([-1.0] * SLOT))
+    emit.store(signs, to, builder.select(is_padding, floats(None), sides))
 
 
 @_instruction(types.none)

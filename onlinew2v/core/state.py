@@ -55,6 +55,7 @@ class Worker(Struct):
     block: Block
     kept: I32  # The sentence's rows after subsampling.
     draw: int  # The next slot of the reservoir.
+    paths: I32
     firsts: I32  # CBOW: each centre's window,
     stops: I32
     sums: Rows  # the running sum of the inputs,

@@ -9,16 +9,15 @@ import math
 import numpy as np
 
 from onlinew2v.core import block as blocks
-from onlinew2v.core import simd, vocab, windows
+from onlinew2v.core import paths, simd, vocab, windows
 from onlinew2v.core.arrays import I32, U64
 from onlinew2v.core.block import FULL_TILES
 from onlinew2v.core.jit import inline, kernel
-from onlinew2v.core.matrix import prefetch_row
+from onlinew2v.core.matrix import prefetch_group, prefetch_row
 from onlinew2v.core.observe import tally
 from onlinew2v.core.replay import recall
 from onlinew2v.core.rng import below, uniform
 from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SKIPGRAM, SOFTMAX, State, Worker
-from onlinew2v.core.tree import aim_at_path
 from onlinew2v.core.vocab import NO_ROW
 
 _NEVER_THINNED = 20.0  # Occurrences. In a very short stream, every word has a large share.
@@ -69,7 +68,9 @@ def _fill_block(state: State, worker: Worker, centre: int, count: int) -> int:
         if rules.loss == NEGATIVE_SAMPLING:
             targets = _aim_at_negatives(state, worker, worker.kept[centre])
         elif rules.loss == HIERARCHICAL:
-            targets = aim_at_path(state.tree, block, state.outputs, worker.kept[centre])
+            targets = paths.aim_at_path(worker.paths, centre, block)
+            # The higher nodes are in the cache.
+            prefetch_group(state.outputs, block.targets, blocks.first_target(block))
         else:
             targets, stop = windows.aim_at_vocabulary(state, block), centre
         reach = 1 + below(worker.random, rules.window) if rules.window else count
@@ -99,13 +100,15 @@ def _train_block(state: State, worker: Worker, first_centre: int) -> None:
 @inline
 def _train_kept(state: State, worker: Worker, count: int) -> None:
     window = state.rules.window if state.rules.window else count
-    centre = fetched = entered = left = 0
+    centre = traced = fetched = entered = left = 0
     while centre < count:
         while fetched < min(centre + window + 2 * FULL_TILES, count):
             prefetch_row(state.inputs, worker.kept[fetched])
             if state.rules.loss == NEGATIVE_SAMPLING:
                 prefetch_row(state.outputs, worker.kept[fetched])
             fetched += 1
+        if state.rules.loss == HIERARCHICAL and traced < min(centre + FULL_TILES, count):
+            traced = paths.trace(worker.paths, state.tree, worker.kept, traced, count)
         while entered < min(centre + window + FULL_TILES, count):
             windows.enter(state, worker, entered)
             entered += 1

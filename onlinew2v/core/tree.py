@@ -9,23 +9,13 @@ import math
 import numpy as np
 
 from onlinew2v.core.arrays import F64, I32
-from onlinew2v.core.block import Block, first_target, put_target
 from onlinew2v.core.jit import inline, kernel
-from onlinew2v.core.matrix import (
-    BIAS,
-    ENERGY,
-    NOTE,
-    Matrix,
-    copy_row,
-    erase_row,
-    prefetch_group,
-)
+from onlinew2v.core.matrix import BIAS, ENERGY, NOTE, Matrix, copy_row, erase_row
 from onlinew2v.core.rng import Random, below
 from onlinew2v.core.structs import Struct
 from onlinew2v.core.vocab import Vocab
 
 ROOT = -1  # The branch above the top child.
-MAX_DEPTH = 252
 _GRAFT_DRAWS = 4
 
 
@@ -48,17 +38,6 @@ def attach(tree: Tree, branch: int, child: int) -> None:
         tree.word_branch[~child] = branch
     else:
         tree.node_branch[child] = branch
-
-
-@inline
-def aim_at_path(tree: Tree, block: Block, outputs: Matrix, row: int) -> int:
-    branch, above, at = int(tree.word_branch[row]), tree.node_branch, first_target(block)
-    last = at + MAX_DEPTH
-    while branch != ROOT and at < last:
-        at = put_target(block, at, branch >> 1, np.float32(2 * (branch & 1) - 1))
-        branch = int(above[branch >> 1])
-    prefetch_group(outputs, block.targets, first_target(block))  # Higher nodes are in the cache.
-    return at
 
 
 @inline

@@ -12,13 +12,14 @@ from onlinew2v.core.batch import Batch, reserve_bytes
 from onlinew2v.core.block import FULL_TILES, new_block
 from onlinew2v.core.matrix import new_matrix, new_rows
 from onlinew2v.core.ngrams import MAX_NGRAMS
+from onlinew2v.core.paths import MAX_DEPTH, new_paths
 from onlinew2v.core.replay import MAX_PAGES, PAGE, History
 from onlinew2v.core.rng import Random
 from onlinew2v.core.sampler import new_sampler
 from onlinew2v.core.sketch import new_sketch
 from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
 from onlinew2v.core.subwords import Subwords, new_buckets
-from onlinew2v.core.tree import MAX_DEPTH, Tree
+from onlinew2v.core.tree import Tree
 from onlinew2v.core.upkeep import hold_frozen_rows, make_room
 from onlinew2v.core.vocab import Vocab
 from onlinew2v.settings import Settings
@@ -117,6 +118,7 @@ def new_worker(settings: Settings, seed: int) -> Worker:
         random=Random(state=~seed),
         block=new_block(targets[settings.loss], ring, size),
         kept=zeros(PIECE + 1, np.int32),
+        paths=new_paths(),
         firsts=zeros(PIECE, np.int32),
         stops=zeros(PIECE, np.int32),
         sums=new_rows(ring, size),

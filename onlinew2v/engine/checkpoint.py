@@ -13,7 +13,7 @@ from onlinew2v.core import upkeep
 from onlinew2v.core.matrix import Matrix
 from onlinew2v.core.replay import PAGE
 from onlinew2v.core.state import State
-from onlinew2v.core.tree import MAX_DEPTH, ROOT
+from onlinew2v.core.tree import ROOT
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import FormatError, SettingsError
 from onlinew2v.settings import MUTABLE, Settings
@@ -253,6 +253,6 @@ def _restore_tree(state: State, stored: Container | InMemory) -> None:
     tree.word_branch[~children[children < 0]] = branches[children < 0]
     tree.node_branch[children[children >= 0]] = branches[children >= 0]
     ancestors = np.append(tree.node_branch[:nodes] >> 1, ROOT)
-    for _ in range(max(nodes, MAX_DEPTH).bit_length()):
+    for _ in range(nodes.bit_length()):
         ancestors = ancestors[ancestors]
     _require(ancestors == ROOT, "the tree has a cycle")
