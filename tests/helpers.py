@@ -9,6 +9,7 @@ from onlinew2v.engine import checkpoint
 
 COMMAND = [sys.executable, "-m", "onlinew2v"]
 LOSSES = ("ns", "hs", "softmax")
+CROWDED = {"max_vocab_size": 30, "min_count": 2, "half_life": 300, "sample": 0.01}
 VARIANTS = [
     {},
     {"architecture": "cbow"},

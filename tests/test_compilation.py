@@ -51,7 +51,7 @@ def test_core_with_bounds_checks_and_eight_lanes(tmp_path):
         "NUMBA_CPU_FEATURES": features,
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    names = ("kernel", "invariants", "tree", "text", "merge", "editing")
+    names = ("kernel", "invariants", "tree", "text", "merge", "editing", "threads")
     files = [str(TESTS / f"test_{name}.py") for name in names]
     check = f"""
 import numpy as np, pytest

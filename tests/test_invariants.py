@@ -1,12 +1,12 @@
 """What must hold for every setting: see docs/models.md."""
 
-import copy
 import random
 import threading
 
 import numpy as np
 import pytest
 from helpers import (
+    CROWDED,
     VARIANTS,
     churning_sentences,
     counts_of,
@@ -20,7 +20,6 @@ from onlinew2v import SentenceError, Word2Vec
 from onlinew2v.engine.checkpoint import matrices
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
-CROWDED = {"max_vocab_size": 30, "min_count": 2, "half_life": 300, "sample": 0.01}
 
 
 @every_variant
@@ -159,23 +158,6 @@ def test_a_word_keeps_its_row_and_inherits_nothing(variant):
 @every_variant
 def test_every_variant_learns_topics(variant):
     assert topic_purity(trained(topic_sentences(2000), **variant).wv) >= 0.95
-
-
-@every_variant
-def test_workers_count_exactly_as_one_does(variant):
-    sentences = churning_sentences(15_000)
-    settings = CROWDED | {"half_life": 20_000} | variant | {"rebuild_every": 20_000}
-    one, many = (trained(sentences, workers=workers, **settings) for workers in (1, 3))
-    assert counts_of(many) == counts_of(one)
-    assert (many.stats.admissions, many.stats.rebuilds) == (
-        one.stats.admissions,
-        one.stats.rebuilds,
-    )
-    assert np.isfinite(copy.deepcopy(many).wv.vectors).all()
-
-
-def test_workers_learn():
-    assert topic_purity(trained(topic_sentences(30_000), workers=2).wv) == 1
 
 
 @pytest.mark.parametrize("workers", [1, 2])

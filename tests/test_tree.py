@@ -8,6 +8,7 @@ import pytest
 from helpers import LOSSES, churning_sentences, topic_sentences, trained
 
 from onlinew2v import SettingsError, UnknownWordError
+from onlinew2v.core.paths import MAX_DEPTH
 
 
 def huffman_length(counts):
@@ -112,3 +113,17 @@ def test_surprise_and_prediction_agree(loss):
     assert dict(model.predict_context("a1", None))["b2"] == pytest.approx(
         np.exp(-surprise), rel=1e-3
     )
+
+
+@pytest.mark.parametrize("words", [2, 7, 8, 13, 60, MAX_DEPTH + 1, MAX_DEPTH + 30])
+def test_paths_of_every_length_are_followed(words):
+    """A tree like a comb, whose nodes know nothing: each one on a path costs log 2."""
+    model = trained([[f"w{i}" for i in range(words)]], loss="hs")
+    state, nodes = model._trainer.state, np.arange(words - 1)
+    state.outputs.rows(words - 1, 16)[:] = state.outputs.bias[: words - 1] = 0
+    state.tree.node_branch[nodes] = 2 * nodes - 1
+    state.tree.word_branch[:words] = [*2 * nodes, 2 * words - 3]
+    rows = np.random.default_rng(0).permutation(words)
+    scored = model.score_one([f"w{row}" for row in rows], per_token=True)
+    depths = np.minimum(rows + 1, min(words - 1, MAX_DEPTH))
+    np.testing.assert_allclose([value for _, value in scored], depths * np.log(2), rtol=1e-6)

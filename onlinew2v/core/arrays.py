@@ -14,7 +14,7 @@ U64 = Annotated[NDArray[np.uint64], np.uint64]
 F32 = Annotated[NDArray[np.float32], np.float32]
 F64 = Annotated[NDArray[np.float64], np.float64]
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _HUGE_PAGE = 2 << 20
 
 
@@ -22,8 +22,8 @@ def zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     """Zeros on a cache-line boundary. Large arrays occupy memory only where they are written."""
     size = length * np.dtype(dtype).itemsize
     if size < 1 << 16:
-        raw = np.zeros(size + _CACHE_LINE, np.uint8)
-        start = -raw.ctypes.data % _CACHE_LINE
+        raw = np.zeros(size + CACHE_LINE, np.uint8)
+        start = -raw.ctypes.data % CACHE_LINE
         return raw[start : start + size].view(dtype)
     pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     if size >= 2 * _HUGE_PAGE:

@@ -37,6 +37,7 @@ class Matrix(Struct):
 
     values: F32  # Rows of `stride` floats; the padding stays zero.
     stride: int
+    spare: int  # Rows at the end, for the threads' copies.
     # One record per row, so that a step touches one more cache line and not three.
     notes: F32
     stamps: I64  # The same memory as `notes`.
@@ -77,6 +78,7 @@ def new_rows(rows: int, size: int) -> Rows:
 
 
 def reserve_rows(matrix: Matrix, rows: int, used: int) -> None:
+    rows += matrix.spare
     matrix.values = grown(matrix.values, rows * matrix.stride, used * matrix.stride)
     matrix.notes = grown(matrix.notes, rows * NOTE, used * NOTE)
     matrix.stamps = matrix.notes.view(np.int64)

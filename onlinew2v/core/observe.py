@@ -11,7 +11,7 @@ from onlinew2v.core.jit import inline, kernel
 from onlinew2v.core.matrix import BIAS, NOTE, erase_row, mark_changed
 from onlinew2v.core.replay import remember
 from onlinew2v.core.rng import unit_interval
-from onlinew2v.core.simd import prefetch
+from onlinew2v.core.simd import prefetch, prefetch_shared
 from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SOFTMAX, State, Tally
 from onlinew2v.core.subwords import claim_rows
 from onlinew2v.core.vocab import NO_ROW
@@ -19,7 +19,7 @@ from onlinew2v.core.vocab import NO_ROW
 # At the cap a newcomer must beat its victim by this factor, or two rare words would take turns
 # and each lose its vector every time.
 EVICTION_MARGIN = 1.25
-_LOOKAHEAD = 32  # Tokens; more than most sentences have, so that training covers the wait.
+LOOKAHEAD = 32  # Tokens; more than most sentences have, so that training covers the wait.
 
 
 @inline
@@ -95,10 +95,10 @@ def look_up(state: State, batch: Batch, start: int, stop: int) -> None:
     last = batch.ends[batch.sentences] - 1
     for token in range(start, stop):
         # A token's slot, and then what its slot points to, are each fetched well before their use.
-        far, near = keys[min(token + 2 * _LOOKAHEAD, last)], keys[min(token + _LOOKAHEAD, last)]
-        prefetch(words.slots, vocab.home_slot(words.slots, far))
+        far, near = keys[min(token + 2 * LOOKAHEAD, last)], keys[min(token + LOOKAHEAD, last)]
+        prefetch_shared(words.slots, vocab.home_slot(words.slots, far))
         likely = words.slots[vocab.home_slot(words.slots, near)] - 1
-        prefetch(words.keys, likely)
+        prefetch_shared(words.keys, likely)
         prefetch(words.counts, likely)
         prefetch(state.sampler.fed, likely)
         prefetch(state.inputs.notes, likely * NOTE)

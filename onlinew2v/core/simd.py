@@ -341,22 +341,31 @@ def exp(emit: _Emitter, value: Any) -> Any:
     return [builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), series.type)]
 
 
-def _prefetch(emit: _Emitter, array: Any, index: Any) -> None:
-    """Ask for a cache line that is about to be written. Any address is harmless."""
+def _prefetch(emit: _Emitter, array: Any, index: Any, writes: bool) -> None:
+    """Any address is harmless."""
     byte_pointer = ir.IntType(8).as_pointer()
     kind = ir.FunctionType(ir.VoidType(), [byte_pointer, _INT, _INT, _INT])
     function = cgutils.get_or_insert_function(emit.builder.module, kind, "llvm.prefetch.p0")
     address = emit.builder.bitcast(emit.builder.gep(array.data, [index]), byte_pointer)
-    emit.builder.call(function, [address, _INT(1), _INT(3), _INT(1)])
+    emit.builder.call(function, [address, _INT(int(writes)), _INT(3), _INT(1)])
 
 
-prefetch = _instruction(types.none)(_prefetch)
+@_instruction(types.none)
+def prefetch(emit: _Emitter, array: Any, index: Any) -> None:
+    """Ask for a cache line that is about to be written."""
+    _prefetch(emit, array, index, True)
+
+
+@_instruction(types.none)
+def prefetch_shared(emit: _Emitter, array: Any, index: Any) -> None:
+    """Ask for a cache line that will only be read, so that other cores may keep it too."""
+    _prefetch(emit, array, index, False)
 
 
 @_instruction(types.none)
 def prefetch_tile(emit: _Emitter, array: Any, starts: Any, column: Any) -> None:
     for start in starts:
-        _prefetch(emit, array, emit.builder.add(start, column))
+        _prefetch(emit, array, emit.builder.add(start, column), True)
 
 
 @_instruction(types.uint64)

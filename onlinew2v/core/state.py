@@ -3,6 +3,7 @@
 from onlinew2v.core.arrays import I32, I64, U64
 from onlinew2v.core.batch import Batch
 from onlinew2v.core.block import Block
+from onlinew2v.core.copies import Copies
 from onlinew2v.core.jit import inline
 from onlinew2v.core.matrix import Matrix, Rows
 from onlinew2v.core.replay import History
@@ -54,7 +55,8 @@ class Worker(Struct):
     random: Random
     block: Block
     kept: I32  # The sentence's rows after subsampling.
-    draw: int  # The next slot of the reservoir.
+    draw: int  # The next slot of the reservoir,
+    filled: int  # and how many there were when the sentence began.
     paths: I32
     firsts: I32  # CBOW: each centre's window,
     stops: I32
@@ -69,6 +71,12 @@ class Worker(Struct):
     replay_cursor: int
     blocks: int
     loss: Tally
+    number: int
+    shares: int  # Whether other threads train too.
+    inputs: Copies
+    outputs: Copies
+    ngrams: Copies
+    coming: I32  # The next negatives, as this thread names them.
 
 
 class State(Struct):

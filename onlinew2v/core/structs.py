@@ -17,7 +17,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import NativeValue, infer_getattr, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
-from onlinew2v.core.arrays import zeros
+from onlinew2v.core.arrays import CACHE_LINE, zeros
 from onlinew2v.core.indexing import array_type
 
 _WORD = ir.IntType(64)
@@ -73,11 +73,12 @@ class Struct:
         cls.numba_type = _StructType(cls.__name__)
         cls._empty_arrays = {}
         cell = 0
-        for name, kind in inspect.get_annotations(cls).items():
-            if kind in (int, float):
-                layout[name] = cell, types.int64 if kind is int else types.float64
-                setattr(cls, name, _Number(cell, "_ints" if kind is int else "_floats"))
-            elif hasattr(kind, "numba_type"):
+        fields = inspect.get_annotations(cls)
+        numbers = [name for name, kind in fields.items() if kind in (int, float)]
+        for name, kind in fields.items():
+            if name in numbers:
+                continue
+            if hasattr(kind, "numba_type"):
                 layout[name] = cell, kind.numba_type
                 setattr(cls, name, _Reference(name, cell, None))
             else:
@@ -85,6 +86,13 @@ class Struct:
                 cls._empty_arrays[name] = np.zeros(0, kind.__metadata__[0])
                 setattr(cls, name, _Reference(name, cell, cls._empty_arrays[name].dtype))
                 cell += 1
+            cell += 1
+        # On cache lines of their own, numbers can change while other threads read the addresses.
+        cell += -cell % (CACHE_LINE // 8)
+        for name in numbers:
+            is_int = fields[name] is int
+            layout[name] = cell, types.int64 if is_int else types.float64
+            setattr(cls, name, _Number(cell, "_ints" if is_int else "_floats"))
             cell += 1
         cls._cell_count = cell
 

@@ -1,7 +1,7 @@
 """Walk a sentence's windows and fill the block for each.
 
 Threads run this without locks. They race only on weights, where a lost update is harmless; every
-row number they can read is in range.
+row number they can read is in range. Of the busiest rows, each has its own copies.
 """
 
 import math
@@ -9,12 +9,13 @@ import math
 import numpy as np
 
 from onlinew2v.core import block as blocks
-from onlinew2v.core import paths, simd, vocab, windows
+from onlinew2v.core import paths, sharing, simd, vocab, windows
 from onlinew2v.core.arrays import I32, U64
 from onlinew2v.core.block import FULL_TILES
+from onlinew2v.core.copies import own
 from onlinew2v.core.jit import inline, kernel
 from onlinew2v.core.matrix import prefetch_group, prefetch_row
-from onlinew2v.core.observe import tally
+from onlinew2v.core.observe import LOOKAHEAD, tally
 from onlinew2v.core.replay import recall
 from onlinew2v.core.rng import below, uniform
 from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SKIPGRAM, SOFTMAX, State, Worker
@@ -31,6 +32,10 @@ def _subsample(state: State, worker: Worker, keys: U64, rows: I32, start: int, s
     count = 0
     for token in range(start, stop):
         row = rows[token]
+        if worker.shares:  # Another thread did the counting, so these are not in the cache.
+            later = rows[min(token + LOOKAHEAD, len(rows) - 1)]
+            simd.prefetch_shared(words.keys, later)
+            simd.prefetch_shared(words.counts, later)
         # With several threads, the word may have left its row since it was counted.
         if row != NO_ROW and words.keys[row] == keys[token]:
             ratio = threshold / words.counts[row]
@@ -42,12 +47,7 @@ def _subsample(state: State, worker: Worker, keys: U64, rows: I32, start: int, s
 @inline
 def _aim_at_negatives(state: State, worker: Worker, centre: int) -> int:
     """Read on through the reservoir, whose order is random; that lets rows be fetched early."""
-    block, slots, filled, draw = (
-        worker.block,
-        state.sampler.slots,
-        state.sampler.filled,
-        worker.draw,
-    )
+    block, slots, filled, draw = worker.block, state.sampler.slots, worker.filled, worker.draw
     at = blocks.put_target(block, blocks.first_target(block), centre, np.float32(1))
     for _ in range(state.rules.negative):
         simd.keep_rolled()
@@ -69,10 +69,12 @@ def _fill_block(state: State, worker: Worker, centre: int, count: int) -> int:
             targets = _aim_at_negatives(state, worker, worker.kept[centre])
         elif rules.loss == HIERARCHICAL:
             targets = paths.aim_at_path(worker.paths, centre, block)
-            # The higher nodes are in the cache.
-            prefetch_group(state.outputs, block.targets, blocks.first_target(block))
         else:
             targets, stop = windows.aim_at_vocabulary(state, block), centre
+        if worker.shares:
+            sharing.aim_at_copies(worker, targets)
+        if rules.loss == HIERARCHICAL:  # The higher nodes are in the cache.
+            prefetch_group(state.outputs, block.targets, blocks.first_target(block))
         reach = 1 + below(worker.random, rules.window) if rules.window else count
         windows.add_window(state, worker, targets, centre, reach, count)
         centre += 1
@@ -84,17 +86,18 @@ def _train_block(state: State, worker: Worker, first_centre: int) -> None:
     block, loss, slots = worker.block, state.rules.loss, state.sampler.slots
     blocks.compute_logits(block, state.outputs)
     if loss == SOFTMAX:
-        tally(
-            worker.loss, blocks.softmax_errors(block, worker.kept[first_centre]), block.predictions
-        )
+        label = worker.kept[first_centre]
+        tally(worker.loss, blocks.softmax_errors(block, label), block.predictions)
     else:
         if worker.blocks % _LOSS_EVERY == 0:
             tally(worker.loss, blocks.logistic_loss(block), block.predictions)
         blocks.logistic_errors(block)
     worker.blocks += 1
-    blocks.descend(
-        block, state.outputs, slots, worker.draw if loss == NEGATIVE_SAMPLING else len(slots)
-    )
+    coming = worker.draw if loss == NEGATIVE_SAMPLING else len(slots)
+    if worker.shares and loss == NEGATIVE_SAMPLING:
+        sharing.list_coming(worker, slots)
+        slots, coming = worker.coming, 0
+    blocks.descend(block, state.outputs, slots, coming)
 
 
 @inline
@@ -103,9 +106,9 @@ def _train_kept(state: State, worker: Worker, count: int) -> None:
     centre = traced = fetched = entered = left = 0
     while centre < count:
         while fetched < min(centre + window + 2 * FULL_TILES, count):
-            prefetch_row(state.inputs, worker.kept[fetched])
+            prefetch_row(state.inputs, own(worker.inputs, worker.kept[fetched]))
             if state.rules.loss == NEGATIVE_SAMPLING:
-                prefetch_row(state.outputs, worker.kept[fetched])
+                prefetch_row(state.outputs, own(worker.outputs, worker.kept[fetched]))
             fetched += 1
         if state.rules.loss == HIERARCHICAL and traced < min(centre + FULL_TILES, count):
             traced = paths.trace(worker.paths, state.tree, worker.kept, traced, count)
@@ -114,6 +117,8 @@ def _train_kept(state: State, worker: Worker, count: int) -> None:
             entered += 1
         stop = _fill_block(state, worker, centre, count)
         _train_block(state, worker, centre)
+        if worker.shares and below(worker.random, sharing.EXCHANGE_EVERY) == 0:
+            sharing.exchange_block(worker, centre, stop)
         if state.rules.architecture != SKIPGRAM:
             for trained in range(centre, stop):
                 windows.spread_gradient(worker, trained)
@@ -126,6 +131,7 @@ def _train_kept(state: State, worker: Worker, count: int) -> None:
 @kernel
 def train(state: State, worker: Worker, keys: U64, rows: I32, start: int, stop: int) -> None:
     """Train on one sentence, then on `replay` sentences from the past."""
+    worker.filled = state.sampler.filled  # It shares a cache line with what counting changes.
     replays = state.rules.replay if stop - start > 1 else 0
     for turn in range(1 + replays):
         if turn:

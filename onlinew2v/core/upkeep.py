@@ -4,6 +4,7 @@ import numpy as np
 
 from onlinew2v.core import sampler, sketch, vocab
 from onlinew2v.core.arrays import I64, U8, grown, power_of_two, zeros
+from onlinew2v.core.copies import ROWS_PER_THREAD
 from onlinew2v.core.hashing import HASH_OVERREAD, token_key
 from onlinew2v.core.jit import entry, inline
 from onlinew2v.core.matrix import ENERGY, NOTE, Matrix, mark_changed, reserve_rows
@@ -80,6 +81,18 @@ def _reserve_rows(state: State, rows: int) -> None:
     words.slots = zeros(power_of_two(2 * rows + 1), np.int32)
     if used:
         index_words(words)
+
+
+def make_room_for_threads(state: State, threads: int) -> None:
+    words, subwords, spare = state.vocab, state.subwords, threads * ROWS_PER_THREAD
+    for matrix, used in (
+        (state.inputs, words.extent),
+        (state.outputs, words.extent),
+        (subwords.vectors, subwords.extent),
+    ):
+        if threads > 1 and spare > matrix.spare:
+            rows, matrix.spare = len(matrix.energy) - matrix.spare, spare
+            reserve_rows(matrix, rows, used)
 
 
 @entry

@@ -12,6 +12,7 @@ import numpy as np
 from onlinew2v.core import block as blocks
 from onlinew2v.core import simd
 from onlinew2v.core.block import Block
+from onlinew2v.core.copies import own
 from onlinew2v.core.jit import inline, kernel
 from onlinew2v.core.matrix import (
     Rows,
@@ -37,8 +38,9 @@ def _add_ngrams(state: State, worker: Worker, place: int, into: Rows, slot: int)
     count = 0 if words.frozen[row] else find_rows(state.subwords, words.arena, start, stop, ngrams)
     worker.ngram_counts[listed] = count
     for i in range(count):
-        prefetch_row(vectors, ngrams[i])
         worker.ngram_rows[listed * MAX_NGRAMS + i] = ngrams[i]
+        ngrams[i] = own(worker.ngrams, ngrams[i])
+        prefetch_row(vectors, ngrams[i])
     for i in range(count):
         add_row(into, slot, vectors, ngrams[i], 1.0 / count)
 
@@ -48,7 +50,7 @@ def enter(state: State, worker: Worker, place: int) -> None:
     block, pools = worker.block, state.rules.architecture != SKIPGRAM
     into = worker.sums if pools else block.hidden
     slot = (place + pools) & block.ring
-    copy_row(into, slot, state.inputs, worker.kept[place], 1.0)
+    copy_row(into, slot, state.inputs, own(worker.inputs, worker.kept[place]), 1.0)
     clear_row(block.gradients, place & block.ring)
     if state.subwords.shortest:
         _add_ngrams(state, worker, place, into, slot)
@@ -62,17 +64,17 @@ def enter(state: State, worker: Worker, place: int) -> None:
 
 @inline
 def leave(state: State, worker: Worker, place: int) -> None:
-    gradients, row, slot = worker.block.gradients, worker.kept[place], place & worker.block.ring
+    gradients, slot = worker.block.gradients, place & worker.block.ring
     if state.rules.architecture != SKIPGRAM:
         gradients = worker.changes
         add_row(gradients, (place + 1) & worker.block.ring, gradients, slot, 1.0)
     # Charged with its gradient's true length, a row moves by less than `rate` whatever the text.
-    squared = squared_length(gradients, slot)
+    squared, row = squared_length(gradients, slot), own(worker.inputs, worker.kept[place])
     add_row(state.inputs, row, gradients, slot, take_step(state.inputs, row, squared))
     if state.subwords.shortest:
         vectors = state.subwords.vectors
         for i in range(worker.ngram_counts[slot]):
-            ngram = worker.ngram_rows[slot * MAX_NGRAMS + i]
+            ngram = own(worker.ngrams, worker.ngram_rows[slot * MAX_NGRAMS + i])
             if ngram:
                 add_row(vectors, ngram, gradients, slot, take_step(vectors, ngram, squared))
 

@@ -10,17 +10,19 @@ from onlinew2v.core import state as core
 from onlinew2v.core.arrays import power_of_two, zeros
 from onlinew2v.core.batch import Batch, reserve_bytes
 from onlinew2v.core.block import FULL_TILES, new_block
+from onlinew2v.core.copies import new_copies
 from onlinew2v.core.matrix import new_matrix, new_rows
 from onlinew2v.core.ngrams import MAX_NGRAMS
 from onlinew2v.core.paths import MAX_DEPTH, new_paths
 from onlinew2v.core.replay import MAX_PAGES, PAGE, History
 from onlinew2v.core.rng import Random
 from onlinew2v.core.sampler import new_sampler
+from onlinew2v.core.simd import GROUP
 from onlinew2v.core.sketch import new_sketch
 from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
 from onlinew2v.core.subwords import Subwords, new_buckets
 from onlinew2v.core.tree import Tree
-from onlinew2v.core.upkeep import hold_frozen_rows, make_room
+from onlinew2v.core.upkeep import hold_frozen_rows, make_room, make_room_for_threads
 from onlinew2v.core.vocab import Vocab
 from onlinew2v.settings import Settings
 from onlinew2v.text import BATCH_BYTES, Tokenizer
@@ -108,9 +110,10 @@ def apply_settings(state: State, settings: Settings) -> None:
     for matrix, (rate, floor) in zip(matrices, _steps(settings), strict=True):
         matrix.rate, matrix.floor = rate * settings.learning_rate, floor
     hold_frozen_rows(state)
+    make_room_for_threads(state, settings.workers)
 
 
-def new_worker(settings: Settings, seed: int) -> Worker:
+def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> Worker:
     size = settings.vector_size
     targets = {"ns": settings.negative + 1, "hs": MAX_DEPTH, "softmax": settings.vocab_cap}
     ring = power_of_two(min(2 * (settings.window or PIECE) + FULL_TILES + 1, PIECE + 1))
@@ -130,6 +133,11 @@ def new_worker(settings: Settings, seed: int) -> Worker:
         recalled_keys=zeros(PAGE, np.uint64),
         recalled_rows=zeros(PAGE, np.int32),
         loss=Tally(span=2000.0),
+        number=number,
+        inputs=new_copies(state.inputs),
+        outputs=new_copies(state.outputs),
+        ngrams=new_copies(state.subwords.vectors),
+        coming=zeros(FULL_TILES * GROUP, np.int32),
     )
 
 

@@ -1,13 +1,11 @@
 """Feed the compiled learning path, and do between sentences what it hands back to Python."""
 
-import collections
 import contextlib
 import itertools
 import math
-import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from onlinew2v.core import query, rebuild, upkeep
 from onlinew2v.core.batch import MAX_TOKEN_BYTES, TOO_LONG, Batch, reserve_bytes
 from onlinew2v.core.state import Job, Worker
 from onlinew2v.engine.build import BATCH_CAPACITY, apply_settings, new_batch, new_state, new_worker
+from onlinew2v.engine.crew import Crew
 from onlinew2v.errors import SentenceError
 from onlinew2v.settings import Settings
 from onlinew2v.table import NO_ROW, Rows
@@ -25,6 +24,7 @@ from onlinew2v.text import MAX_SENTENCE_BYTES, WRONG_TOKEN, Tokenizer, encode
 MAX_HALF_LIVES = 60  # At one go; more would take the unit out of float32's range.
 _DECAYS_PER_HALF_LIFE = 64
 _FIRST_REBUILD = 1000
+_LEAST_SHARED_BYTES = 1 << 12  # Less is learned sooner than a thread wakes.
 _NEVER = 1 << 62
 _FITS = contextlib.nullcontext()
 
@@ -55,13 +55,13 @@ class Trainer:
         self.settings = settings
         self.tokenizer = Tokenizer(settings.tokenizer, settings.on)
         self.state = new_state(settings)
-        self.job = self._new_job(new_worker(settings, self.state.rules.seed))
+        self.job = self._new_job(new_worker(self.state, settings, self.state.rules.seed))
         self.positions: dict[str, Any] = {}  # How far each source has been learned.
         self.read_positions: Callable[[], dict[str, Any]] | None = None  # While sources are open.
         self.tag = settings.digest()
         self.edits = 0  # Changes other than by learning.
         self.lock = threading.RLock()
-        self._in_flight: collections.deque[tuple[Future[None], Job]] = collections.deque()
+        self._crew = Crew(self.job)
         self._schedule()
 
     def _new_job(self, worker: Worker) -> Job:
@@ -80,9 +80,9 @@ class Trainer:
     def __enter__(self) -> None:
         """Hold the lock, with no training under way."""
         self.lock.acquire()
-        if self._in_flight:
+        if self._crew.is_busy:
             try:
-                self.wait()
+                self._crew.finish()
             except BaseException:
                 self.lock.release()
                 raise
@@ -90,19 +90,13 @@ class Trainer:
     def __exit__(self, *_: object) -> None:
         self.lock.release()
 
-    def wait(self) -> None:
-        """Let the workers finish. The caller holds the lock."""
-        for future, _ in self._in_flight:
-            future.result()
-
     def learn_one(self, sentence: Any) -> None:
         packed = self.tokenizer.pack(sentence)
-        if len(packed) > BATCH_CAPACITY or self._in_flight:
-            return self.learn_packed(packed)
         with self.lock:
-            if status := path.learn.compiled(self.job, packed):
+            if len(packed) > BATCH_CAPACITY or self._crew.is_busy:
+                self.learn_packed(packed)
+            elif status := path.learn.compiled(self.job, packed):
                 self._see_through(self.job, status)
-        return None
 
     def learn_packed(self, packed: bytes, all_or_nothing: bool = False) -> None:
         with self:
@@ -155,43 +149,31 @@ class Trainer:
         Sentences are counted in order by the calling thread, so counts, admissions and evictions
         are what one thread would produce.
         """
-        threads = self.settings.workers
+        threads, crew = self.settings.workers, self._crew
         if threads == 1:
             yield self.learn_packed
             return
-        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        idle.put(self.job.worker)
-        for thread in range(1, threads):
-            idle.put(new_worker(self.settings, self.job.worker.random.state ^ (thread << 40)))
-
-        def train(job: Job) -> None:
-            job.worker = idle.get()
-            job.observes, job.trains, job.batch.cursor = 0, 1, 0
-            path.learn(job, b"")
-            idle.put(job.worker)
 
         def feed(packed: bytes, all_or_nothing: bool) -> None:
-            if not 0 < len(packed) <= BATCH_CAPACITY:
+            if not (1 if crew.is_busy else _LEAST_SHARED_BYTES) <= len(packed) <= BATCH_CAPACITY:
                 return self.learn_packed(packed, all_or_nothing)
-            if len(self._in_flight) > 2 * threads:
-                self._in_flight[0][0].result()  # Without the lock, so that readers get a turn.
+            crew.wait_for_room(threads)  # Without the lock, so that readers get a turn.
             with self.lock:
-                is_spare = self._in_flight and self._in_flight[0][0].done()
-                job = self._in_flight.popleft()[1] if is_spare else self._new_job(self.job.worker)
+                job = crew.spare_job() or self._new_job(self.job.worker)
                 job.observes, job.trains = 1, 0
                 try:
                     self._run(job, packed, all_or_nothing)
                 finally:
                     job.batch.sentences = job.batch.cursor  # Train only on what was counted.
-                    self._in_flight.append((pool.submit(train, job), job))
+                    crew.submit(pool, job, self.settings)
             return None
 
         with ThreadPoolExecutor(threads, "onlinew2v") as pool:
             try:
                 yield feed
             finally:
-                with self:
-                    self._in_flight.clear()
+                with self.lock:
+                    crew.dismiss()
 
     def _run(self, job: Job, packed: bytes, all_or_nothing: bool) -> None:
         if not packed:
@@ -204,7 +186,7 @@ class Trainer:
         while status != path.DONE:
             if status == path.REJECTED:
                 raise fault_of(job.batch)
-            self.wait()
+            self._crew.finish()
             if status == path.NEEDS_ROOM:
                 batch = job.batch
                 upkeep.make_room(self.state, int(batch.ends[batch.sentences]), batch.token_bytes)
