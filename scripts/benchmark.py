@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Speed, quality and peak memory beside gensim, at equal settings, on one thread.
 
-Each run has a process of its own. Ours are the median of one round before gensim's run and two
-after it, and include counting and admitting the words; gensim's leaves out its counting pass.
+Each run has a process of its own. We and gensim take turns, and the medians are compared. Our times
+include counting and admitting the words; gensim's leave out its counting pass.
 If `fasttext` is on the PATH, it runs too.
 """
 
@@ -75,9 +75,9 @@ def run_ours(
     return feed(model, corpus), peak_memory(), corpus.quality(model.wv) if scored else {}
 
 
-def run_gensim(corpus: Corpus, arguments: dict[str, Any]) -> Result:
+def run_gensim(corpus: Corpus, arguments: dict[str, Any], scored: bool) -> Result:
     model, elapsed = train_gensim(corpus, **arguments)
-    return elapsed, peak_memory(), corpus.quality(model.wv)
+    return elapsed, peak_memory(), corpus.quality(model.wv) if scored else {}
 
 
 def run_peer(corpus: Corpus, command: list[str]) -> Result:
@@ -110,28 +110,27 @@ def apart(function: Callable[..., Result], *arguments: Any) -> Result:
         return pool.submit(function, *arguments).result()
 
 
-def compare(table: Table, corpus: Corpus, tokens: int, name: str, pword2vec: Path | None) -> None:
+def median_of(runs: list[Result]) -> Result:
+    return statistics.median(elapsed for elapsed, _, _ in runs), *runs[0][1:]
+
+
+def compare(table: Table, corpus: Corpus, tokens: int, name: str, options: Any) -> None:
     ours, theirs = MODELS[name]
     feeds = {"file": from_file, "token lists": from_lists, "learn_one": one_by_one}
-    runs = {
-        label: [apart(run_ours, corpus, feed, ours, feed is from_file)]
-        for label, feed in feeds.items()
-    }
-    results = {"gensim": apart(run_gensim, corpus, theirs)}
-    if pword2vec and name == "skipgram":
-        results["pWord2Vec"] = apart(run_peer, corpus, [str(pword2vec)])
+    runs: dict[str, list[Result]] = {label: [] for label in ("gensim", *feeds)}
+    for turn in range(options.rounds):
+        runs["gensim"].append(apart(run_gensim, corpus, theirs, turn == 0))
+        for label, feed in feeds.items():
+            runs[label].append(apart(run_ours, corpus, feed, ours, turn == 0 and label == "file"))
+    results = {"gensim": median_of(runs["gensim"])}
+    if options.pword2vec and name == "skipgram":
+        results["pWord2Vec"] = apart(run_peer, corpus, [str(options.pword2vec)])
     if name == "subwords" and (fasttext := shutil.which("fasttext")):
         results["fastText"] = apart(run_fasttext, corpus, fasttext)
-    for _ in range(2):
-        for label, feed in feeds.items():
-            runs[label].append(apart(run_ours, corpus, feed, ours, False))
-    for label, times in runs.items():
-        memory = times[0][1] if label == "file" else ""  # The others hold the whole corpus.
-        results[f"onlinew2v, {label}"] = (
-            statistics.median(t for t, _, _ in times),
-            memory,
-            runs["file"][0][2],
-        )
+    for label in feeds:
+        elapsed, memory, _ = median_of(runs[label])
+        memory = memory if label == "file" else ""  # The others hold the whole corpus.
+        results[f"onlinew2v, {label}"] = elapsed, memory, runs["file"][0][2]
     for system, (elapsed, memory, quality) in results.items():
         rate, ratio = f"{tokens / elapsed / 1e6:.2f}M", f"{results['gensim'][0] / elapsed:.1f}x"
         table.add(
@@ -144,7 +143,8 @@ if __name__ == "__main__":
     command.add_argument(
         "--pword2vec", type=Path, help="an already built pWord2Vec, as a further peer"
     )
+    command.add_argument("--rounds", type=int, default=3)
     options = command.parse_args()
     table, tokens = Table("One pass, one thread"), Corpus(options.corpus, options.data).tokens
     for name in options.only:
-        compare(table, Corpus(options.corpus, options.data), tokens, name, options.pword2vec)
+        compare(table, Corpus(options.corpus, options.data), tokens, name, options)

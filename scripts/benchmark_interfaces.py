@@ -8,10 +8,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from core_distance import nanoseconds_apart
 from measures import (
     REFERENCE,
     Corpus,
@@ -30,13 +32,24 @@ from onlinew2v.stream import FileSource, KafkaSource, RecordFormat, Source
 from onlinew2v.stream.feeder import DEFAULT_MAX_BAD, Feeder
 
 CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувжьыз")
+THREADED = {
+    "defaults": {},
+    "window 5": REFERENCE,
+    "window 5, CBOW": REFERENCE | {"architecture": "cbow"},
+    "window 5, hs": REFERENCE | {"loss": "hs"},
+}
+FAR_APART = 120  # Nanoseconds; cores that share a cache are much closer.
 
 
 def compare(
-    title: str, actions: dict[str, Callable[[], Any]], items: int, unit: str = "tokens"
+    title: str,
+    actions: dict[str, Callable[[], Any]],
+    items: int,
+    unit: str = "tokens",
+    rounds: int = 3,
 ) -> None:
     """The first action is the yardstick."""
-    table, times = Table(title), race(list(actions.values()))
+    table, times = Table(title), race(list(actions.values()), rounds)
     for name, elapsed in zip(actions, times, strict=True):
         table.add(
             **{
@@ -169,27 +182,44 @@ def scaling(corpus: Corpus) -> None:
     Table("Ten times the stream").add(time=f"{tenfold / once:.1f}x")
 
 
+def two_against_one(sentences: list[list[str]], arguments: dict[str, Any]) -> dict[str, Any]:
+    def timed(workers: int) -> float:
+        return seconds(lambda: trained(sentences, workers=workers, **arguments))
+
+    counting = Word2Vec(**arguments)
+    counting._trainer.job.trains = 0
+    one, before, two, after = timed(1), nanoseconds_apart(), timed(2), nanoseconds_apart()
+    with ThreadPoolExecutor(2) as pool:
+        unshared = seconds(lambda: list(pool.map(timed, (1, 1))))
+    return {
+        "speed": one / two,
+        "distances": (before, after),
+        "unshared": 2 * one / unshared,
+        "serial": seconds(lambda: counting.learn_many(sentences)) / one,
+    }
+
+
 def threads(corpus: Corpus) -> None:
+    """Two separate models, trained at once, show what the machine allows."""
+
+    def median(rounds: list[dict[str, Any]], name: str = "speed") -> str:
+        return f"{np.median([r[name] for r in rounds]):.2f}x" if rounds else "-"
+
     table, sentences = Table("Two workers against one"), corpus.sentences
-    for name, arguments in (("defaults", {}), ("window 5", REFERENCE)):
-        counting = Word2Vec(**arguments)
-        counting._trainer.job.trains = 0
-        one, two, serial = race(
-            [lambda n=n, a=arguments: trained(sentences, workers=n, **a) for n in (1, 2)]
-            + [lambda m=counting: m.learn_many(sentences)]
-        )
-        spent = []
-        for workers in (1, 2):
-            started = time.process_time()
-            model = trained(sentences, workers=workers, **arguments)
-            spent.append((time.process_time() - started, corpus.similarity(model.wv)[0]))
+    for name, arguments in THREADED.items():
+        rounds = [two_against_one(sentences, arguments) for _ in range(11)]
+        near = [r for r in rounds if max(r["distances"]) < FAR_APART]
+        far = [r for r in rounds if min(r["distances"]) >= FAR_APART]
+        one, two = (trained(sentences, workers=n, **arguments).wv for n in (1, 2))
         table.add(
             settings=name,
-            speed=f"{one / two:.2f}x",
-            similarity_one=spent[0][1],
-            two=spent[1][1],
-            serial_share=f"{serial / one:.0%}",
-            extra_CPU=f"{spent[1][0] / spent[0][0] - 1:+.0%}",
+            speed=median(rounds),
+            cores_near=f"{median(near)} ({len(near)})",
+            cores_far=f"{median(far)} ({len(far)})",
+            two_models=median(rounds, "unshared"),
+            serial_share=f"{np.median([r['serial'] for r in rounds]):.0%}",
+            similarity_one=corpus.similarity(one)[0],
+            two=corpus.similarity(two)[0],
         )
 
 
@@ -239,7 +269,7 @@ def reading(corpus: Corpus) -> None:
             "save": lambda: model.save(path),
             "load": lambda: Word2Vec.load(path),
         }
-        compare("A checkpoint", actions, len(data) // 10**6, "MB")
+        compare("A checkpoint", actions, len(data) // 10**6, "MB", rounds=15)
 
 
 STUDIES = {
@@ -249,5 +279,6 @@ STUDIES = {
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()
     warm_up()
+    trained(["w1 w2"] * 5000, workers=2)
     for name in options.only:
         STUDIES[name](Corpus(options.corpus, options.data))
