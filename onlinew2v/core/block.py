@@ -22,14 +22,13 @@ from onlinew2v.core.matrix import (
     NOTE,
     Matrix,
     Rows,
-    mark_group_changed,
     new_rows,
     prefetch_group,
 )
 from onlinew2v.core.simd import CHUNK, GROUP, LANES, SLOT, WIDE
 from onlinew2v.core.structs import Struct
 
-FULL_TILES = 8  # A block is full at about this many tiles, whose rows then fit the L1 cache.
+MAX_WINDOWS = 8
 _HALF = GROUP // 2
 _LOGIT_LIMIT = 20.0  # Keeps squared errors clear of denormal numbers, which are slow.
 
@@ -41,6 +40,7 @@ class Block(Struct):
     gradients: Rows
     # By tile, in slots of SLOT:
     tiles: int
+    full: int  # At about this many tiles, the block takes no further window.
     targets: I32
     signs: F32  # +1 for a label of one, -1 for a label of zero, 0 for padding.
     steps: F32
@@ -52,11 +52,12 @@ class Block(Struct):
     predictions: int
 
 
-def new_block(max_targets: int, ring_rows: int, size: int) -> Block:
-    tiles = FULL_TILES + 1 + -(-max_targets // GROUP)
+def new_block(full: int, max_targets: int, ring_rows: int, size: int) -> Block:
+    tiles = full + 1 + -(-max_targets // GROUP)
     lines = tiles * ring_rows + 1
     return Block(
         ring=ring_rows - 1,
+        full=full,
         hidden=new_rows(ring_rows, size),
         gradients=new_rows(ring_rows, size),
         targets=zeros(tiles * SLOT, np.int32),
@@ -155,11 +156,12 @@ def compute_logits(block: Block, outputs: Matrix) -> None:
 @inline
 def logistic_errors(block: Block) -> None:
     """label - sigmoid(logit), which for either label is sign / (1 + exp(sign * logit))."""
-    errors, tiles, lines = block.errors, block.line_tiles, block.bounds[block.tiles]
+    errors, tile_signs, tiles = block.errors, block.signs, block.line_tiles
+    lines = block.bounds[block.tiles]
     tiles[lines] = 0  # Lines go in pairs.
     for line in range(0, lines, 2):
         simd.keep_rolled()
-        signs = simd.load_slots(block.signs, tiles[line] * SLOT, tiles[line + 1] * SLOT)
+        signs = simd.load_slots(tile_signs, tiles[line] * SLOT, tiles[line + 1] * SLOT)
         margins = simd.clip(simd.load_pair(errors, line * SLOT) * signs, _LOGIT_LIMIT)
         simd.store(errors, line * SLOT, signs / (simd.exp(margins) + 1.0))
 
@@ -169,12 +171,15 @@ def logistic_loss(block: Block) -> float:
     """The negative log-likelihood behind the logits, summed over the block."""
     loss = 0.0
     for line in range(block.bounds[block.tiles]):
+        product = 1.0  # One logarithm for the line.
         for lane in range(GROUP):
             simd.keep_rolled()
             sign = block.signs[block.line_tiles[line] * SLOT + lane]
             if sign:
                 margin = float(sign * block.errors[line * SLOT + lane])
-                loss += max(-margin, 0.0) + math.log1p(math.exp(-abs(margin)))
+                loss += max(-margin, 0.0)
+                product *= 1 + float(math.exp(-abs(margin)))
+        loss += math.log(product)
     return loss
 
 
@@ -219,11 +224,9 @@ def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
     notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
     charge = summed * summed * outputs.unit
     energy = simd.gather(outputs.notes, notes, ENERGY) + charge
-    simd.scatter_add(outputs.notes, notes, ENERGY, charge)
     step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
     simd.store(steps, tile * SLOT, step)
-    simd.scatter_add(outputs.notes, notes, BIAS, summed * step)
-    mark_group_changed(outputs, block.targets, tile * SLOT)
+    simd.update_records(outputs.notes, notes, charge, summed * step, outputs.version)
 
 
 @inline

@@ -13,7 +13,6 @@ from onlinew2v.core.simd import (
     load,
     prefetch,
     prefetch_tile,
-    scatter,
     store,
     total,
     zero_chunk,
@@ -87,11 +86,6 @@ def reserve_rows(matrix: Matrix, rows: int, used: int) -> None:
 @inline
 def mark_changed(matrix: Matrix, row: int) -> None:
     matrix.stamps[2 * row + 1] = matrix.version
-
-
-@inline
-def mark_group_changed(matrix: Matrix, rows: I32, first: int) -> None:
-    scatter(matrix.stamps, group_rows(rows, first, 2), 1, matrix.version)
 
 
 @inline

@@ -100,7 +100,10 @@ def look_up(state: State, batch: Batch, start: int, stop: int) -> None:
         likely = words.slots[vocab.home_slot(words.slots, near)] - 1
         prefetch_shared(words.keys, likely)
         prefetch(words.counts, likely)
-        prefetch(state.sampler.fed, likely)
+        if state.rules.loss == HIERARCHICAL:
+            prefetch_shared(state.tree.word_branch, likely)
+        else:
+            prefetch(state.sampler.fed, likely)
         prefetch(state.inputs.notes, likely * NOTE)
         rows[token] = vocab.find(words, keys[token])
         if rows[token] == NO_ROW:

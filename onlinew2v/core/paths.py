@@ -8,13 +8,13 @@ import numpy as np
 
 from onlinew2v.core import simd
 from onlinew2v.core.arrays import I32, zeros
-from onlinew2v.core.block import FULL_TILES, Block, first_target
+from onlinew2v.core.block import MAX_WINDOWS, Block, first_target
 from onlinew2v.core.jit import inline
 from onlinew2v.core.simd import GROUP, SLOT
 from onlinew2v.core.tree import ROOT, Tree
 
 MAX_DEPTH = 42 * GROUP  # Of a longer path, only the nodes nearest the word are used.
-CLIMBERS = 2 * FULL_TILES
+CLIMBERS = 2 * MAX_WINDOWS
 _RING = 2 * CLIMBERS
 _STRIDE = MAX_DEPTH + 20  # Room for the padding, and an odd number of cache lines.
 

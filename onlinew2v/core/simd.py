@@ -274,17 +274,16 @@ def gather(emit: _Emitter, array: Any, starts: Any, field: Any) -> Any:
 
 
 @_instruction(types.none)
-def scatter(emit: _Emitter, array: Any, starts: Any, field: Any, number: Any) -> None:
-    for start in starts:
-        emit.builder.store(number, emit.pointer(array, emit.builder.add(start, field)))
-
-
-@_instruction(types.none)
-def scatter_add(emit: _Emitter, array: Any, starts: Any, field: Any, slot: Any) -> None:
+def update_records(
+    emit: _Emitter, array: Any, starts: Any, firsts: Any, seconds: Any, stamp: Any
+) -> None:
+    """Records are two floats, which these slots are added to, and an int64, which is set."""
+    stamp = emit.builder.bitcast(stamp, ir.VectorType(_FLOAT, 2))
+    shares = emit.shuffle(firsts[0], seconds[0], [i // 2 + i % 2 * SLOT for i in range(2 * SLOT)])
     for lane, start in enumerate(starts):
-        place = emit.pointer(array, emit.builder.add(start, field))
-        share = emit.builder.extract_element(slot[0], _INT(lane))
-        emit.builder.store(emit.add(emit.builder.load(place), share), place)
+        share = emit.shuffle(shares, shares, [2 * lane, 2 * lane + 1])
+        floats = emit.add(emit.load(array, start, 2), share)
+        emit.store(array, start, emit.shuffle(floats, stamp, range(4)))
 
 
 @_instruction(types.none)

@@ -11,7 +11,7 @@ import numpy as np
 from onlinew2v.core import block as blocks
 from onlinew2v.core import paths, sharing, simd, vocab, windows
 from onlinew2v.core.arrays import I32, U64
-from onlinew2v.core.block import FULL_TILES
+from onlinew2v.core.block import MAX_WINDOWS
 from onlinew2v.core.copies import own
 from onlinew2v.core.jit import inline, kernel
 from onlinew2v.core.matrix import prefetch_group, prefetch_row
@@ -62,9 +62,9 @@ def _aim_at_negatives(state: State, worker: Worker, centre: int) -> int:
 @inline
 def _fill_block(state: State, worker: Worker, centre: int, count: int) -> int:
     """Add windows from `centre` on, and return the first centre left for the next block."""
-    rules, block, stop = state.rules, worker.block, min(centre + FULL_TILES, count)
+    rules, block, stop = state.rules, worker.block, min(centre + MAX_WINDOWS, count)
     block.tiles = block.predictions = 0
-    while centre < stop and block.tiles < FULL_TILES:
+    while centre < stop and block.tiles < block.full:
         if rules.loss == NEGATIVE_SAMPLING:
             targets = _aim_at_negatives(state, worker, worker.kept[centre])
         elif rules.loss == HIERARCHICAL:
@@ -105,14 +105,14 @@ def _train_kept(state: State, worker: Worker, count: int) -> None:
     window = state.rules.window if state.rules.window else count
     centre = traced = fetched = entered = left = 0
     while centre < count:
-        while fetched < min(centre + window + 2 * FULL_TILES, count):
+        while fetched < min(centre + window + 2 * MAX_WINDOWS, count):
             prefetch_row(state.inputs, own(worker.inputs, worker.kept[fetched]))
             if state.rules.loss == NEGATIVE_SAMPLING:
                 prefetch_row(state.outputs, own(worker.outputs, worker.kept[fetched]))
             fetched += 1
-        if state.rules.loss == HIERARCHICAL and traced < min(centre + FULL_TILES, count):
+        if state.rules.loss == HIERARCHICAL and traced < min(centre + MAX_WINDOWS, count):
             traced = paths.trace(worker.paths, state.tree, worker.kept, traced, count)
-        while entered < min(centre + window + FULL_TILES, count):
+        while entered < min(centre + window + MAX_WINDOWS, count):
             windows.enter(state, worker, entered)
             entered += 1
         stop = _fill_block(state, worker, centre, count)

@@ -9,7 +9,7 @@ import numpy as np
 from onlinew2v.core import state as core
 from onlinew2v.core.arrays import power_of_two, zeros
 from onlinew2v.core.batch import Batch, reserve_bytes
-from onlinew2v.core.block import FULL_TILES, new_block
+from onlinew2v.core.block import MAX_WINDOWS, new_block
 from onlinew2v.core.copies import new_copies
 from onlinew2v.core.matrix import new_matrix, new_rows
 from onlinew2v.core.ngrams import MAX_NGRAMS
@@ -29,6 +29,8 @@ from onlinew2v.text import BATCH_BYTES, Tokenizer
 
 BATCH_CAPACITY = 2 * BATCH_BYTES
 _LOSSES = {"ns": core.NEGATIVE_SAMPLING, "hs": core.HIERARCHICAL, "softmax": core.SOFTMAX}
+# As many as leave a block's rows in the L1 cache. Paths have their upper nodes in common.
+_FULL_TILES = {"ns": 8, "hs": 16, "softmax": 1}
 
 
 class _Steps(NamedTuple):
@@ -116,10 +118,10 @@ def apply_settings(state: State, settings: Settings) -> None:
 def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> Worker:
     size = settings.vector_size
     targets = {"ns": settings.negative + 1, "hs": MAX_DEPTH, "softmax": settings.vocab_cap}
-    ring = power_of_two(min(2 * (settings.window or PIECE) + FULL_TILES + 1, PIECE + 1))
+    ring = power_of_two(min(2 * (settings.window or PIECE) + MAX_WINDOWS + 1, PIECE + 1))
     return Worker(
         random=Random(state=~seed),
-        block=new_block(targets[settings.loss], ring, size),
+        block=new_block(_FULL_TILES[settings.loss], targets[settings.loss], ring, size),
         kept=zeros(PIECE + 1, np.int32),
         paths=new_paths(),
         firsts=zeros(PIECE, np.int32),
@@ -137,7 +139,7 @@ def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> 
         inputs=new_copies(state.inputs),
         outputs=new_copies(state.outputs),
         ngrams=new_copies(state.subwords.vectors),
-        coming=zeros(FULL_TILES * GROUP, np.int32),
+        coming=zeros(MAX_WINDOWS * GROUP, np.int32),
     )
 
 
