@@ -155,8 +155,9 @@ def prefetch_row(matrix: Matrix, row: int) -> None:
 
 @inline
 def prefetch_group(matrix: Matrix, rows: I32, first: int) -> None:
-    starts = group_rows(rows, first, matrix.stride)
+    """One row fewer than a tile has: the usual five negatives, or the rare end of a path."""
+    starts = group_rows(rows, first, matrix.stride)[:-1]
     for column in range(0, matrix.stride, 16):
         keep_rolled()
         prefetch_tile(matrix.values, starts, column)
-    prefetch_tile(matrix.notes, group_rows(rows, first, NOTE), 0)
+    prefetch_tile(matrix.notes, group_rows(rows, first, NOTE)[:-1], 0)

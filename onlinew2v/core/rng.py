@@ -19,10 +19,20 @@ def next_bits(random: Random) -> np.uint64:
 
 
 @inline
+def _scaled(bits: np.uint64, bound: int) -> int:
+    return int(np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))
+
+
+@inline
 def below(random: Random, bound: int) -> int:
     """Uniform on `range(bound)`, for bounds under 2**32."""
-    scaled = (next_bits(random) >> np.uint64(32)) * np.uint64(bound)
-    return int(np.int64(scaled >> np.uint64(32)))
+    return _scaled(next_bits(random), bound)
+
+
+@inline
+def later_below(random: Random, draws: int, bound: int) -> int:
+    """What `below` will give this many draws from now."""
+    return _scaled(mix(np.uint64(random.state) + np.uint64(draws) * GOLDEN), bound)
 
 
 @inline

@@ -11,13 +11,15 @@ import numpy as np
 
 from onlinew2v.core.arrays import F64, I32, zeros
 from onlinew2v.core.jit import entry, inline, kernel
-from onlinew2v.core.rng import Random, below, uniform
+from onlinew2v.core.rng import Random, below, later_below, uniform
+from onlinew2v.core.simd import prefetch
 from onlinew2v.core.structs import Struct
 
 # A word is fed again once its count has grown by this factor, which spares frequent words a
 # power per occurrence and leaves every share within about 2% of exact.
 _FEED_GROWTH = 1 + 1 / 16
 _FIRST_DENSITY = 1.0
+_DRAWS_AHEAD = 8  # The slot that a draw will swap with is fetched this long before.
 
 
 class Sampler(Struct):
@@ -38,7 +40,11 @@ def new_sampler(max_words: int, exponent: float, half_life: float) -> Sampler:
 
 @inline
 def _mass(sampler: Sampler, count: float) -> float:
-    return math.pow(count, sampler.exponent) if count > 0 else 0.0
+    if count <= 0:
+        return 0.0
+    if sampler.exponent == 0.75:  # The usual one; two roots are far quicker than a power.
+        return math.sqrt(count * math.sqrt(count))
+    return math.pow(count, sampler.exponent)
 
 
 @inline
@@ -58,9 +64,11 @@ def feed(sampler: Sampler, random: Random, row: int, count: float) -> None:
     sampler.fed[row] = count
     if sampler.filled < len(slots):
         wanted = max(gain * sampler.density, 1.0 if gain > 0 and not sampler.filled else 0.0)
+        prefetch(slots, later_below(random, _DRAWS_AHEAD + 1, sampler.filled + 1))
         copies = int(min(wanted + uniform(random), len(slots) - sampler.filled))
         for _ in range(copies):
             place = below(random, sampler.filled + 1)
+            prefetch(slots, later_below(random, _DRAWS_AHEAD, sampler.filled + 1))
             slots[sampler.filled] = slots[place]
             slots[place] = row
             sampler.filled += 1

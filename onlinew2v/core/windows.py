@@ -39,7 +39,8 @@ def _add_ngrams(state: State, worker: Worker, place: int, into: Rows, slot: int)
     worker.ngram_counts[listed] = count
     for i in range(count):
         worker.ngram_rows[listed * MAX_NGRAMS + i] = ngrams[i]
-        ngrams[i] = own(worker.ngrams, ngrams[i])
+        if worker.shares:
+            ngrams[i] = own(worker.ngrams, ngrams[i])
         prefetch_row(vectors, ngrams[i])
     for i in range(count):
         add_row(into, slot, vectors, ngrams[i], 1.0 / count)
@@ -74,7 +75,9 @@ def leave(state: State, worker: Worker, place: int) -> None:
     if state.subwords.shortest:
         vectors = state.subwords.vectors
         for i in range(worker.ngram_counts[slot]):
-            ngram = own(worker.ngrams, worker.ngram_rows[slot * MAX_NGRAMS + i])
+            ngram = worker.ngram_rows[slot * MAX_NGRAMS + i]
+            if worker.shares:
+                ngram = own(worker.ngrams, ngram)
             if ngram:
                 add_row(vectors, ngram, gradients, slot, take_step(vectors, ngram, squared))
 

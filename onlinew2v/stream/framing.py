@@ -8,6 +8,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from onlinew2v.errors import SourceError
 from onlinew2v.stream.records import BadRecord, RecordFormat
 from onlinew2v.text import BATCH_BYTES
@@ -31,7 +33,8 @@ class Block(Sequence[Any]):
     def _line_count(self) -> int:
         if b"\r" in self.data:
             return len(self._lines)
-        return self.data.count(b"\n") + (self.data[-1:] not in b"\n")
+        is_end = np.frombuffer(self.data, np.uint8) == ord("\n")  # Far quicker than bytes.count.
+        return int(np.count_nonzero(is_end)) + (self.data[-1:] not in b"\n")
 
     def __len__(self) -> int:
         return self._line_count
