@@ -1,4 +1,4 @@
-"""The one update: a block of tiles, each a few hidden rows against GROUP output rows.
+"""What the one update works on: a block of tiles, each a few hidden rows against GROUP output rows.
 
 Skip-gram, CBOW, every loss and subwords differ only in how they fill the block. With `e[i, j]`
 the error (label minus prediction) of hidden row i on output j, the log-likelihood's gradients are
@@ -16,20 +16,12 @@ import numpy as np
 from onlinew2v.core import simd
 from onlinew2v.core.arrays import F32, I32, I64, zeros
 from onlinew2v.core.jit import inline, kernel
-from onlinew2v.core.matrix import (
-    BIAS,
-    ENERGY,
-    NOTE,
-    Matrix,
-    Rows,
-    new_rows,
-    prefetch_group,
-)
-from onlinew2v.core.simd import CHUNK, GROUP, LANES, SLOT, WIDE
+from onlinew2v.core.matrix import BIAS, NOTE, Matrix, Rows, new_rows
+from onlinew2v.core.simd import CHUNK, GROUP, LANES, SLOT
 from onlinew2v.core.structs import Struct
 
 MAX_WINDOWS = 8
-_HALF = GROUP // 2
+HALF = GROUP // 2
 _LOGIT_LIMIT = 20.0  # Keeps squared errors clear of denormal numbers, which are slow.
 
 
@@ -106,8 +98,8 @@ def add_lines(block: Block, at: int, first: int, stop: int, skipped: int) -> Non
 
 
 @inline
-def _is_half_empty(block: Block, tile: int) -> bool:
-    signs, at = block.signs, tile * SLOT + _HALF
+def is_half_empty(block: Block, tile: int) -> bool:
+    signs, at = block.signs, tile * SLOT + HALF
     return not (signs[at] or signs[at + 1] or signs[at + 2])
 
 
@@ -147,8 +139,8 @@ def _tile_logits(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
 def compute_logits(block: Block, outputs: Matrix) -> None:
     for tile in range(block.tiles):
         starts = simd.group_rows(block.targets, tile * SLOT, outputs.stride)
-        if _is_half_empty(block, tile):
-            _tile_logits(block, tile, outputs, starts[:_HALF])
+        if is_half_empty(block, tile):
+            _tile_logits(block, tile, outputs, starts[:HALF])
         else:
             _tile_logits(block, tile, outputs, starts)
 
@@ -210,68 +202,3 @@ def softmax_errors(block: Block, label: int) -> float:
         errors[labelled] += 1
         loss += math.log(total)
     return loss
-
-
-@inline
-def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
-    errors, steps = block.errors, block.steps
-    # A window's errors on one output all pull the same way, so it is charged with the square
-    # of their sum. With the sum of their squares, wide windows diverge.
-    summed = simd.zero_slot()
-    for line in range(block.bounds[tile], block.bounds[tile + 1]):
-        simd.keep_rolled()
-        summed += simd.load_slot(errors, line * SLOT)
-    notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
-    charge = summed * summed * outputs.unit
-    energy = simd.gather(outputs.notes, notes, ENERGY) + charge
-    step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
-    simd.store(steps, tile * SLOT, step)
-    simd.update_records(outputs.notes, notes, charge, summed * step, outputs.version)
-
-
-@inline
-def _descend_columns(
-    block: Block, tile: int, outputs: F32, starts: Any, column: int, width: Any
-) -> None:
-    """A tile of outputs and its gradient stay in registers while the lines stream past."""
-    hidden, pulls = block.hidden.values, block.gradients.values
-    errors, line_starts = block.errors, block.line_starts
-    weights = simd.load_tile(outputs, starts, column, width)
-    gradient = simd.zero_like(weights)
-    line, stop = block.bounds[tile], block.bounds[tile + 1]
-    while line < stop:
-        simd.keep_rolled()
-        error, at = simd.splat_tile(errors, line * SLOT, weights), line_starts[line] + column
-        gradient += error * simd.load_as(hidden, at, width)
-        simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
-        line += 1
-    steps = simd.splat_tile(block.steps, tile * SLOT, weights)
-    simd.add_tile(outputs, starts, column, gradient * steps)
-
-
-@inline
-def _descend_tile(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
-    values, stride, column = outputs.values, outputs.stride, 0
-    while column + simd.WIDE_LANES <= stride:
-        _descend_columns(block, tile, values, starts, column, WIDE)
-        column += simd.WIDE_LANES
-    if column < stride:
-        _descend_columns(block, tile, values, starts, column, CHUNK)
-
-
-@inline
-def descend(block: Block, outputs: Matrix, listed: I32, coming: int) -> None:
-    """Move the outputs along their gradients, and add to the hidden rows' gradients.
-
-    The next block's outputs, `listed` from `coming` on, are fetched meanwhile.
-    """
-    for tile in range(block.tiles):
-        _choose_steps(block, tile, outputs)
-        if coming + GROUP <= len(listed):
-            prefetch_group(outputs, listed, coming)
-            coming += GROUP - 1
-        starts = simd.group_rows(block.targets, tile * SLOT, outputs.stride)
-        if _is_half_empty(block, tile):
-            _descend_tile(block, tile, outputs, starts[:_HALF])
-        else:
-            _descend_tile(block, tile, outputs, starts)

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from onlinew2v.core.arrays import F32, I32, I64, grown, zeros
+from onlinew2v.core.arrays import CACHE_LINE, F32, I32, I64, grown, zeros
 from onlinew2v.core.jit import inline
 from onlinew2v.core.simd import (
+    GROUP,
     LANES,
     group_rows,
     keep_rolled,
@@ -22,6 +23,9 @@ from onlinew2v.core.structs import Struct
 # A row's record: its squared gradients so far (in the model's unit; infinite if the row is frozen),
 # its bias, and as an int64 the version at which it last changed.
 NOTE, ENERGY, BIAS = 4, 0, 1
+LINE = CACHE_LINE // 4  # Floats.
+# Rows fetched together, one fewer than a tile has: the usual negatives, or the rare end of a path.
+FETCHED = GROUP - 1
 
 
 class Rows(Struct):
@@ -147,7 +151,7 @@ def erase_row(matrix: Matrix, row: int) -> None:
 @inline
 def prefetch_row(matrix: Matrix, row: int) -> None:
     values, stride = matrix.values, matrix.stride
-    for column in range(0, stride, 16):
+    for column in range(0, stride, LINE):
         keep_rolled()
         prefetch(values, row * stride + column)
     prefetch(matrix.notes, row * NOTE)
@@ -155,9 +159,13 @@ def prefetch_row(matrix: Matrix, row: int) -> None:
 
 @inline
 def prefetch_group(matrix: Matrix, rows: I32, first: int) -> None:
-    """One row fewer than a tile has: the usual five negatives, or the rare end of a path."""
-    starts = group_rows(rows, first, matrix.stride)[:-1]
-    for column in range(0, matrix.stride, 16):
+    starts = group_rows(rows, first, matrix.stride)[:FETCHED]
+    for column in range(0, matrix.stride, LINE):
         keep_rolled()
         prefetch_tile(matrix.values, starts, column)
-    prefetch_tile(matrix.notes, group_rows(rows, first, NOTE)[:-1], 0)
+    prefetch_notes(matrix, rows, first)
+
+
+@inline
+def prefetch_notes(matrix: Matrix, rows: I32, first: int) -> None:
+    prefetch_tile(matrix.notes, group_rows(rows, first, NOTE)[:FETCHED], 0)

@@ -5,6 +5,7 @@ from onlinew2v.core.arrays import I32
 from onlinew2v.core.block import first_target
 from onlinew2v.core.copies import SLOTS, exchange, own_group, prepare, release
 from onlinew2v.core.jit import entry, inline, kernel
+from onlinew2v.core.matrix import FETCHED
 from onlinew2v.core.ngrams import MAX_NGRAMS
 from onlinew2v.core.simd import GROUP, SLOT
 from onlinew2v.core.state import Worker
@@ -31,10 +32,10 @@ def aim_at_copies(worker: Worker, targets_end: int) -> None:
 
 
 @inline
-def list_coming(worker: Worker, slots: I32) -> None:
-    """The next block's negatives. To fetch a row rather than its copy would slow the others."""
-    coming, draw = worker.coming, worker.draw
-    wanted = min(worker.block.tiles * (GROUP - 1), len(coming), len(slots) - draw - GROUP)
+def list_coming(worker: Worker, slots: I32, draw: int) -> None:
+    """Negatives from `draw` on. To fetch a row rather than its copy would slow the others."""
+    coming = worker.coming
+    wanted = min(worker.block.tiles * FETCHED, len(coming), len(slots) - draw - GROUP)
     for i in range(0, wanted, GROUP):
         simd.keep_rolled()
         own_group(worker.outputs, slots, draw + i, coming, i)

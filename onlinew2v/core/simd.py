@@ -57,8 +57,8 @@ class _Emitter:
 
     def take(self, value: Any, kind: Any) -> Any:
         """Numba's value as a list of vectors, an array, a list of offsets, or a number."""
-        if isinstance(kind, _Vectors | types.UniTuple):
-            return cgutils.unpack_tuple(self.builder, value, value.type.count)
+        if isinstance(kind, _Vectors | types.BaseTuple):
+            return cgutils.unpack_tuple(self.builder, value)
         if isinstance(kind, types.Array):
             return self.context.make_array(kind)(self.context, self.builder, value)
         widest = types.int64 if isinstance(kind, types.Integer) else types.float32

@@ -13,8 +13,9 @@ from onlinew2v.core import paths, sharing, simd, vocab, windows
 from onlinew2v.core.arrays import I32, U64
 from onlinew2v.core.block import MAX_WINDOWS
 from onlinew2v.core.copies import own
+from onlinew2v.core.descent import descend
 from onlinew2v.core.jit import inline, kernel
-from onlinew2v.core.matrix import prefetch_group, prefetch_row
+from onlinew2v.core.matrix import FETCHED, prefetch_group, prefetch_row
 from onlinew2v.core.observe import LOOKAHEAD, tally
 from onlinew2v.core.replay import recall
 from onlinew2v.core.rng import below, uniform
@@ -93,11 +94,14 @@ def _train_block(state: State, worker: Worker, first_centre: int) -> None:
             tally(worker.loss, blocks.logistic_loss(block), block.predictions)
         blocks.logistic_errors(block)
     worker.blocks += 1
-    coming = worker.draw if loss == NEGATIVE_SAMPLING else len(slots)
-    if worker.shares and loss == NEGATIVE_SAMPLING:
-        sharing.list_coming(worker, slots)
-        slots, coming = worker.coming, 0
-    blocks.descend(block, state.outputs, slots, coming)
+    coming = len(slots)
+    if loss == NEGATIVE_SAMPLING:
+        # Fetching stays a full block ahead, also through the short block that ends a sentence.
+        coming = worker.draw + max(block.full - block.tiles, 0) * min(state.rules.negative, FETCHED)
+        if worker.shares:
+            sharing.list_coming(worker, slots, coming)
+            slots, coming = worker.coming, 0
+    descend(block, state.outputs, slots, coming)
 
 
 @inline

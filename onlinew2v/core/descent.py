@@ -1,0 +1,111 @@
+"""Apply a block's errors: move its outputs, and add to the gradients of its hidden rows.
+
+Later outputs are fetched meanwhile, a few cache lines with each column, because a burst of whole
+rows stalls the arithmetic behind it. `starts` are a tile's rows and `ahead` those being fetched.
+"""
+
+from typing import Any
+
+from onlinew2v.core import simd
+from onlinew2v.core.arrays import F32, I32
+from onlinew2v.core.block import HALF, Block, is_half_empty
+from onlinew2v.core.jit import inline
+from onlinew2v.core.matrix import ENERGY, FETCHED, LINE, NOTE, Matrix, prefetch_notes
+from onlinew2v.core.simd import CHUNK, GROUP, LANES, SLOT, WIDE
+
+
+@inline
+def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
+    errors, steps = block.errors, block.steps
+    # A window's errors on one output all pull the same way, so it is charged with the square
+    # of their sum. With the sum of their squares, wide windows diverge.
+    summed = simd.zero_slot()
+    for line in range(block.bounds[tile], block.bounds[tile + 1]):
+        simd.keep_rolled()
+        summed += simd.load_slot(errors, line * SLOT)
+    notes = simd.group_rows(block.targets, tile * SLOT, NOTE)
+    charge = summed * summed * outputs.unit
+    energy = simd.gather(outputs.notes, notes, ENERGY) + charge
+    step = outputs.rate / simd.sqrt(energy * outputs.fade + outputs.floor)
+    simd.store(steps, tile * SLOT, step)
+    simd.update_records(outputs.notes, notes, charge, summed * step, outputs.version)
+
+
+@inline
+def _fetch_columns(outputs: F32, ahead: Any, column: int, width: Any) -> None:
+    if column % LINE == 0:
+        for offset in range(0, len(width), LINE):
+            simd.prefetch_tile(outputs, ahead, column + offset)
+
+
+@inline
+def _descend_columns(
+    block: Block, tile: int, outputs: F32, starts: Any, column: int, width: Any
+) -> None:
+    """A tile of outputs and its gradient stay in registers while the lines stream past."""
+    hidden, pulls = block.hidden.values, block.gradients.values
+    errors, line_starts = block.errors, block.line_starts
+    weights = simd.load_tile(outputs, starts, column, width)
+    gradient = simd.zero_like(weights)
+    line, stop = block.bounds[tile], block.bounds[tile + 1]
+    while line < stop:
+        simd.keep_rolled()
+        error, at = simd.splat_tile(errors, line * SLOT, weights), line_starts[line] + column
+        gradient += error * simd.load_as(hidden, at, width)
+        simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
+        line += 1
+    steps = simd.splat_tile(block.steps, tile * SLOT, weights)
+    simd.add_tile(outputs, starts, column, gradient * steps)
+
+
+@inline
+def _descend_line(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: Any) -> None:
+    """A tile of one line, as under CBOW, has no sum to hold, so its errors stay in registers."""
+    hidden, pulls, values = block.hidden.values, block.gradients.values, outputs.values
+    line, shape = block.bounds[tile], simd.load_tile(values, starts, 0, CHUNK)
+    error, first = simd.splat_tile(block.errors, line * SLOT, shape), block.line_starts[line]
+    moves = error * simd.splat_tile(block.steps, tile * SLOT, shape)
+    for column in range(0, outputs.stride, LANES):
+        simd.keep_rolled()
+        _fetch_columns(values, ahead, column, CHUNK)
+        weights, at = simd.load_tile(values, starts, column, CHUNK), first + column
+        simd.store(pulls, at, simd.add_rows(simd.load(pulls, at), error * weights))
+        simd.add_tile(values, starts, column, moves * simd.load(hidden, at))
+
+
+@inline
+def _descend_rows(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: Any) -> None:
+    if block.bounds[tile + 1] == block.bounds[tile] + 1:
+        _descend_line(block, tile, outputs, starts, ahead)
+        return
+    values, stride, column = outputs.values, outputs.stride, 0
+    while column + simd.WIDE_LANES <= stride:
+        _fetch_columns(values, ahead, column, WIDE)
+        _descend_columns(block, tile, values, starts, column, WIDE)
+        column += simd.WIDE_LANES
+    if column < stride:
+        _fetch_columns(values, ahead, column, CHUNK)
+        _descend_columns(block, tile, values, starts, column, CHUNK)
+
+
+@inline
+def _descend_tile(block: Block, tile: int, outputs: Matrix, ahead: Any) -> None:
+    starts = simd.group_rows(block.targets, tile * SLOT, outputs.stride)
+    if is_half_empty(block, tile):
+        _descend_rows(block, tile, outputs, starts[:HALF], ahead)
+    else:
+        _descend_rows(block, tile, outputs, starts, ahead)
+
+
+@inline
+def descend(block: Block, outputs: Matrix, listed: I32, coming: int) -> None:
+    """The rows to fetch are those `listed` from `coming` on."""
+    for tile in range(block.tiles):
+        _choose_steps(block, tile, outputs)
+        if coming + GROUP <= len(listed):
+            prefetch_notes(outputs, listed, coming)
+            ahead = simd.group_rows(listed, coming, outputs.stride)[:FETCHED]
+            _descend_tile(block, tile, outputs, ahead)
+            coming += FETCHED
+        else:
+            _descend_tile(block, tile, outputs, ())
