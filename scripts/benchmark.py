@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Speed, quality and peak memory beside gensim, at equal settings, on one thread.
 
-Each run has a process of its own. We and gensim take turns, and the medians are compared. Our times
+Each run has a process of its own. The systems take turns, and the medians are compared. Our times
 include counting and admitting the words; gensim's leave out its counting pass.
 If `fasttext` is on the PATH, it runs too.
 """
 
+import collections
 import concurrent.futures
 import multiprocessing
 import re
@@ -117,14 +118,14 @@ def median_of(runs: list[Result]) -> Result:
 def compare(table: Table, corpus: Corpus, tokens: int, name: str, options: Any) -> None:
     ours, theirs = MODELS[name]
     feeds = {"file": from_file, "token lists": from_lists, "learn_one": one_by_one}
-    runs: dict[str, list[Result]] = {label: [] for label in ("gensim", *feeds)}
+    runs: dict[str, list[Result]] = collections.defaultdict(list)
     for turn in range(options.rounds):
         runs["gensim"].append(apart(run_gensim, corpus, theirs, turn == 0))
+        if options.pword2vec and name == "skipgram":
+            runs["pWord2Vec"].append(apart(run_peer, corpus, [str(options.pword2vec)]))
         for label, feed in feeds.items():
             runs[label].append(apart(run_ours, corpus, feed, ours, turn == 0 and label == "file"))
-    results = {"gensim": median_of(runs["gensim"])}
-    if options.pword2vec and name == "skipgram":
-        results["pWord2Vec"] = apart(run_peer, corpus, [str(options.pword2vec)])
+    results = {peer: median_of(runs[peer]) for peer in runs if peer not in feeds}
     if name == "subwords" and (fasttext := shutil.which("fasttext")):
         results["fastText"] = apart(run_fasttext, corpus, fasttext)
     for label in feeds:
