@@ -112,7 +112,7 @@ class _CompileNotice(event.Listener):
         if not self.shown:
             self.shown = True
             logger.warning(
-                "onlinew2v is compiling its kernels for this machine, which takes 10 to 20 s"
+                "onlinew2v is compiling its kernels for this machine, which takes 15 to 30 s"
             )
 
     def on_end(self, _: Any) -> None:
