@@ -25,6 +25,7 @@ from measures import (
     warm_up,
     zipf_sentences,
 )
+from river import feature_extraction, linear_model, preprocessing
 from study_deployment import serving
 
 from onlinew2v import Word2Vec
@@ -54,7 +55,7 @@ def compare(
         table.add(
             **{
                 "case": name,
-                f"{unit}_per_s": f"{float(f'{items / elapsed:.3g}'):,.0f}",
+                f"{unit}_per_s": f"{float(f'{items / elapsed:.3g}'):,.10g}",
                 "ratio": f"{times[0] / elapsed:.2f}x",
             }
         )
@@ -124,6 +125,28 @@ def learning(corpus: Corpus) -> None:
             "transform_many": lambda: model.transform_many(lines),
         }
         compare("Interfaces, at the defaults", actions, corpus.tokens)
+
+
+def pipeline(corpus: Corpus) -> None:
+    rows = [{"text": line} for line in corpus.lines[:50_000]]
+
+    def classify(first_step: Any) -> None:
+        steps = first_step | preprocessing.StandardScaler() | linear_model.LogisticRegression()
+        for i, row in enumerate(rows):
+            steps.learn_one(row, i % 2 == 0)
+
+    def alone() -> None:
+        model = Word2Vec(on="text")
+        for row in rows:
+            model.learn_one(row)
+            model.transform_one(row)
+
+    actions = {
+        "pipeline with river's TFIDF": lambda: classify(feature_extraction.TFIDF(on="text")),
+        "pipeline with Word2Vec": lambda: classify(Word2Vec(on="text")),
+        "its Word2Vec step alone": alone,
+    }
+    compare("A river pipeline", actions, len(rows), "rows")
 
 
 def logs(corpus: Corpus) -> None:
@@ -268,12 +291,14 @@ def reading(corpus: Corpus) -> None:
             "plain write and fsync": write_plainly,
             "save": lambda: model.save(path),
             "load": lambda: Word2Vec.load(path),
+            "publish a snapshot": lambda: model.publish(tempfile.mkdtemp(dir=folder)),
         }
-        compare("A checkpoint", actions, len(data) // 10**6, "MB", rounds=15)
+        compare(f"A checkpoint of {len(data) // 10**6} MB", actions, 1, "calls", rounds=15)
 
 
 STUDIES = {
-    study.__name__: study for study in (learning, logs, shapes, scaling, threads, latency, reading)
+    study.__name__: study
+    for study in (learning, pipeline, logs, shapes, scaling, threads, latency, reading)
 }
 
 if __name__ == "__main__":
