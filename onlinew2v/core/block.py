@@ -110,29 +110,28 @@ def _tile_logits(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
     bias = simd.gather(outputs.notes, simd.group_rows(block.targets, tile * SLOT, NOTE), BIAS)
     line, stop = block.bounds[tile], block.bounds[tile + 1]
     while line + 1 < stop:  # Two lines share each load of the outputs.
-        first, second = line_starts[line], line_starts[line + 1]
+        both = line_starts[line], line_starts[line + 1]
         weights = simd.load_tile(values, starts, 0, CHUNK)
-        upper, lower = weights * simd.load(hidden, first), weights * simd.load(hidden, second)
+        sums = simd.outer(weights, simd.load_tile(hidden, both, 0, CHUNK))
         column = LANES
         while column < stride:
             simd.keep_rolled()
             weights = simd.load_tile(values, starts, column, CHUNK)
-            upper += weights * simd.load(hidden, first + column)
-            lower += weights * simd.load(hidden, second + column)
+            sums += simd.outer(weights, simd.load_tile(hidden, both, column, CHUNK))
             column += LANES
-        simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
-        simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(lower) + bias)
+        simd.store(errors, line * SLOT, simd.sum_lanes(simd.even_rows(sums)) + bias)
+        simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(simd.odd_rows(sums)) + bias)
         line += 2
     if line < stop:
         first = line_starts[line]
-        upper = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, first)
+        products = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, first)
         column = LANES
         while column < stride:
             simd.keep_rolled()
             weights = simd.load_tile(values, starts, column, CHUNK)
-            upper += weights * simd.load(hidden, first + column)
+            products += weights * simd.load(hidden, first + column)
             column += LANES
-        simd.store(errors, line * SLOT, simd.sum_lanes(upper) + bias)
+        simd.store(errors, line * SLOT, simd.sum_lanes(products) + bias)
 
 
 @inline

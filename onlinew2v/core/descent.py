@@ -40,22 +40,29 @@ def _fetch_columns(outputs: F32, ahead: Any, column: int, width: Any) -> None:
 
 @inline
 def _descend_columns(
-    block: Block, tile: int, outputs: F32, starts: Any, column: int, width: Any
-) -> None:
-    """A tile of outputs and its gradient stay in registers while the lines stream past."""
-    hidden, pulls = block.hidden.values, block.gradients.values
-    errors, line_starts = block.errors, block.line_starts
-    weights = simd.load_tile(outputs, starts, column, width)
-    gradient = simd.zero_like(weights)
-    line, stop = block.bounds[tile], block.bounds[tile + 1]
-    while line < stop:
-        simd.keep_rolled()
-        error, at = simd.splat_tile(errors, line * SLOT, weights), line_starts[line] + column
-        gradient += error * simd.load_as(hidden, at, width)
-        simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
-        line += 1
-    steps = simd.splat_tile(block.steps, tile * SLOT, weights)
-    simd.add_tile(outputs, starts, column, gradient * steps)
+    block: Block, tile: int, outputs: Matrix, starts: Any, ahead: Any, column: int, width: Any
+) -> int:
+    """A tile of outputs and its gradient stay in registers while the lines stream past.
+
+    Goes on from `column` while `width` fits, and returns the column that it reached.
+    """
+    hidden, pulls, values = block.hidden.values, block.gradients.values, outputs.values
+    errors, steps, line_starts = block.errors, block.steps, block.line_starts
+    first, stop, stride = block.bounds[tile], block.bounds[tile + 1], outputs.stride
+    while column + len(width) <= stride:
+        _fetch_columns(values, ahead, column, width)
+        weights = simd.load_tile(values, starts, column, width)
+        gradient, line = simd.zero_like(weights), first
+        while line < stop:
+            simd.keep_rolled()
+            error, at = simd.splat_tile(errors, line * SLOT, weights), line_starts[line] + column
+            gradient += error * simd.load_as(hidden, at, width)
+            simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
+            line += 1
+        moves = gradient * simd.splat_tile(steps, tile * SLOT, weights)
+        simd.add_tile(values, starts, column, moves)
+        column += len(width)
+    return column
 
 
 @inline
@@ -78,14 +85,9 @@ def _descend_rows(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: 
     if block.bounds[tile + 1] == block.bounds[tile] + 1:
         _descend_line(block, tile, outputs, starts, ahead)
         return
-    values, stride, column = outputs.values, outputs.stride, 0
-    while column + simd.WIDE_LANES <= stride:
-        _fetch_columns(values, ahead, column, WIDE)
-        _descend_columns(block, tile, values, starts, column, WIDE)
-        column += simd.WIDE_LANES
-    if column < stride:
-        _fetch_columns(values, ahead, column, CHUNK)
-        _descend_columns(block, tile, values, starts, column, CHUNK)
+    column = _descend_columns(block, tile, outputs, starts, ahead, 0, WIDE)
+    if len(WIDE) > len(CHUNK):
+        _descend_columns(block, tile, outputs, starts, ahead, column, CHUNK)
 
 
 @inline

@@ -217,6 +217,20 @@ def splat_tile(emit: _Emitter, array: Any, start: Any, like: Any) -> Any:
     ]
 
 
+@_instruction(lambda tile, chunks: _Vectors(tile.rows * chunks.rows, tile.lanes))
+def outer(emit: _Emitter, tile: Any, chunks: Any) -> Any:
+    """Each row times each chunk. Going row by row frees its register; AVX2 has none to spare."""
+    return [emit.builder.fmul(row, chunk, flags=_FLAGS) for row in tile for chunk in chunks]
+
+
+def _every_other_row(first: int) -> Any:
+    halve = _instruction(lambda tile: _Vectors(tile.rows // 2, tile.lanes))
+    return halve(lambda _, tile: tile[first::2])
+
+
+even_rows, odd_rows = _every_other_row(0), _every_other_row(1)
+
+
 @_instruction(_same)
 def add_rows(emit: _Emitter, chunk: Any, tile: Any) -> Any:
     return [functools.reduce(emit.add, tile, chunk[0])]
