@@ -104,6 +104,20 @@ def is_half_empty(block: Block, tile: int) -> bool:
 
 
 @inline
+def _lane_sums(values: F32, starts: Any, hidden: F32, lines: Any, stride: int) -> Any:
+    """Each output's dot product with each line, still spread over the lanes."""
+    weights = simd.load_tile(values, starts, 0, CHUNK)
+    sums = simd.outer(weights, simd.load_tile(hidden, lines, 0, CHUNK))
+    column = LANES
+    while column < stride:
+        simd.keep_rolled()
+        weights = simd.load_tile(values, starts, column, CHUNK)
+        sums += simd.outer(weights, simd.load_tile(hidden, lines, column, CHUNK))
+        column += LANES
+    return sums
+
+
+@inline
 def _tile_logits(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
     hidden, values, stride = block.hidden.values, outputs.values, outputs.stride
     errors, line_starts = block.errors, block.line_starts
@@ -111,27 +125,13 @@ def _tile_logits(block: Block, tile: int, outputs: Matrix, starts: Any) -> None:
     line, stop = block.bounds[tile], block.bounds[tile + 1]
     while line + 1 < stop:  # Two lines share each load of the outputs.
         both = line_starts[line], line_starts[line + 1]
-        weights = simd.load_tile(values, starts, 0, CHUNK)
-        sums = simd.outer(weights, simd.load_tile(hidden, both, 0, CHUNK))
-        column = LANES
-        while column < stride:
-            simd.keep_rolled()
-            weights = simd.load_tile(values, starts, column, CHUNK)
-            sums += simd.outer(weights, simd.load_tile(hidden, both, column, CHUNK))
-            column += LANES
-        simd.store(errors, line * SLOT, simd.sum_lanes(simd.even_rows(sums)) + bias)
-        simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(simd.odd_rows(sums)) + bias)
+        pair = _lane_sums(values, starts, hidden, both, stride)
+        simd.store(errors, line * SLOT, simd.sum_lanes(simd.even_rows(pair)) + bias)
+        simd.store(errors, line * SLOT + SLOT, simd.sum_lanes(simd.odd_rows(pair)) + bias)
         line += 2
     if line < stop:
-        first = line_starts[line]
-        products = simd.load_tile(values, starts, 0, CHUNK) * simd.load(hidden, first)
-        column = LANES
-        while column < stride:
-            simd.keep_rolled()
-            weights = simd.load_tile(values, starts, column, CHUNK)
-            products += weights * simd.load(hidden, first + column)
-            column += LANES
-        simd.store(errors, line * SLOT, simd.sum_lanes(products) + bias)
+        last = _lane_sums(values, starts, hidden, (line_starts[line],), stride)
+        simd.store(errors, line * SLOT, simd.sum_lanes(last) + bias)
 
 
 @inline
