@@ -3,7 +3,7 @@
 
 Each run has a process of its own. The systems take turns, and the medians are compared. Our times
 include counting and admitting the words; gensim's leave out its counting pass.
-If `fasttext` is on the PATH, it runs too.
+If `fasttext` is on the PATH, it runs too, once.
 """
 
 import collections
@@ -81,7 +81,7 @@ def run_gensim(corpus: Corpus, arguments: dict[str, Any], scored: bool) -> Resul
     return elapsed, peak_memory(), corpus.quality(model.wv) if scored else {}
 
 
-def run_peer(corpus: Corpus, command: list[str]) -> Result:
+def run_peer(corpus: Corpus, command: list[str], scored: bool) -> Result:
     """A program with word2vec.c's flags. Its counting pass and its output are timed apart."""
     with tempfile.TemporaryDirectory() as folder:
         flags = f"-train {corpus.path} -output {folder}/v -size 100 -window 5 -negative 5"
@@ -92,6 +92,8 @@ def run_peer(corpus: Corpus, command: list[str]) -> Result:
             return seconds(lambda: subprocess.run(arguments, check=True, capture_output=True))
 
         elapsed = epochs(2) - epochs(1)
+        if not scored:
+            return elapsed, "", {}
         wv = Word2Vec.from_vectors(f"{folder}/v", tokenizer="whitespace").wv
         return elapsed, "", corpus.quality(wv)
 
@@ -122,7 +124,7 @@ def compare(table: Table, corpus: Corpus, tokens: int, name: str, options: Any) 
     for turn in range(options.rounds):
         runs["gensim"].append(apart(run_gensim, corpus, theirs, turn == 0))
         if options.pword2vec and name == "skipgram":
-            runs["pWord2Vec"].append(apart(run_peer, corpus, [str(options.pword2vec)]))
+            runs["pWord2Vec"].append(apart(run_peer, corpus, [str(options.pword2vec)], turn == 0))
         for label, feed in feeds.items():
             runs[label].append(apart(run_ours, corpus, feed, ours, turn == 0 and label == "file"))
     results = {peer: median_of(runs[peer]) for peer in runs if peer not in feeds}
