@@ -1,20 +1,17 @@
-"""How functions are compiled and cached."""
+"""How functions are compiled."""
 
-import contextlib
 import functools
-import hashlib
 import inspect
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 from numba import types
 from numba.core import event
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
+from onlinew2v.core.cache import CodeCache
 from onlinew2v.core.indexing import array_type
 
 P = ParamSpec("P")
@@ -69,8 +66,7 @@ class entry(Generic[P, R]):
         """The machine code's own wrapper, which skips Numba's dispatch on types."""
         # Compiled code lives only as long as its dispatcher.
         self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
-        with contextlib.suppress(RuntimeError):  # No writable folder: compile at every start.
-            self._dispatcher._cache = _CoreCache(self._function)
+        self._dispatcher._cache = CodeCache(self._function)
         parameters = inspect.signature(self._function).parameters.values()
         signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
         with event.install_listener("numba:compile", _NOTICE):
@@ -81,28 +77,6 @@ def _numba_type(annotation: Any) -> Any:
     if hasattr(annotation, "numba_type"):
         return annotation.numba_type
     return _ARGUMENT_TYPES.get(annotation) or array_type(annotation)
-
-
-class _CoreCache(FunctionCache):
-    """Numba stamps a cached function with its own file only; a callee may live in any of ours."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file = IndexDataCacheFile(
-            self._cache_path, self._impl.filename_base, _source_stamp()
-        )
-
-    def save_overload(self, signature: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk must not stop training.
-            super().save_overload(signature, data)
-
-
-@functools.cache
-def _source_stamp() -> bytes:
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.digest()
 
 
 class _CompileNotice(event.Listener):

@@ -12,16 +12,17 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
 from onlinew2v.core.indexing import item_pointer
 
-_FEATURES = numba.config.CPU_FEATURES
-LANES = 16 if "+avx512f" in (_FEATURES or binding.get_host_cpu_features().flatten()) else 8
+# The lanes follow the CPU that Numba compiles for, which the cache is keyed on, and not the host.
+_, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+LANES = 16 if "+avx512f" in _FEATURES else 8
 GROUP = 6  # Two tiles and two chunks fill AVX2's sixteen registers.
 SLOT = 8
 WIDE_LANES = 2 * LANES if LANES == 16 else LANES  # AVX-512's 32 registers hold tiles twice as wide.
