@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dask.distributed import Client, LocalCluster
 
-from onlinew2v.cli.demo import standard_library_prose
+from onlinew2v.datasets import standard_library_prose
 from onlinew2v.stream import FileSource, Session
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
-from onlinew2v.cli.demo import standard_library_prose
+from onlinew2v.datasets import standard_library_prose
 from onlinew2v.stream import KafkaSource, RecordFormat, Session
 
 producer = Producer({"test.mock.num.brokers": 1, "log_level": 0})

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from onlinew2v import Word2Vec
-from onlinew2v.cli.demo import standard_library_prose
+from onlinew2v.datasets import standard_library_prose
 
 model = Word2Vec(min_count=5, replay=2)
 for sentence in standard_library_prose():

@@ -9,7 +9,7 @@ import re
 from river import evaluate, linear_model, metrics, preprocessing
 
 from onlinew2v import Word2Vec
-from onlinew2v.cli.demo import standard_library_prose
+from onlinew2v.datasets import standard_library_prose
 
 TELLTALE = re.compile(r"\b(socket|server|http|url|host)\w*", re.IGNORECASE)
 

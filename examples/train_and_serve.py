@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 from onlinew2v import Word2Vec
-from onlinew2v.cli.demo import standard_library_prose
+from onlinew2v.datasets import standard_library_prose
 
 with socket.create_server(("127.0.0.1", 0)) as probe:
     PORT = probe.getsockname()[1]

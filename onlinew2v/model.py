@@ -10,9 +10,9 @@ from typing import Any, Literal, Self, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinew2v.core import query
+from onlinew2v.core.passes import query
 from onlinew2v.engine import checkpoint, editing, merging, predicting, warm_start
-from onlinew2v.engine.live import LiveTable
+from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.publisher import Publisher
 from onlinew2v.engine.stats import Stats, memory_bytes, read_stats
 from onlinew2v.engine.trainer import Trainer
@@ -20,9 +20,9 @@ from onlinew2v.errors import SettingsError, UnknownWordError
 from onlinew2v.features import Embedder, TextFeatures, feature_names, sentences_of
 from onlinew2v.settings import MUTABLE, NAMES, Settings
 from onlinew2v.storage.atomic import StrPath, replacing
-from onlinew2v.table import NO_ROW
 from onlinew2v.text import Sentence, Splitter, Token, spelling, spellings
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.store import NO_ROW
 
 
 class Word2Vec(TextFeatures):
@@ -40,6 +40,8 @@ class Word2Vec(TextFeatures):
     >>> model.frequency("the"), "fox" in model.wv, model.wv[7].shape
     (2.0, True, (100,))
     """
+
+    _store: ModelStore
 
     def __init__(
         self,
@@ -88,12 +90,12 @@ class Word2Vec(TextFeatures):
         elif name in NAMES:
             raise AttributeError(f"{name} is fixed for a model's life; clone() makes a new model")
         elif name == "_trainer":
-            table = LiveTable(value)
+            store = ModelStore(value)
             vars(self).update(
                 _trainer=value,
-                _table=table,
+                _store=store,
                 _publishers={},
-                wv=WordVectors(table),
+                wv=WordVectors(store),
                 on=value.settings.on,
             )
         else:
@@ -117,7 +119,7 @@ class Word2Vec(TextFeatures):
     def frequency(self, word: Token) -> float:
         """A word's decayed count; for a word outside the vocabulary, the sketch's estimate."""
         trainer, out = self._trainer, np.empty(1)
-        with trainer, trainer.looked_up(trainer.tokenizer.pack([spelling(word)])):
+        with trainer.paused, trainer.looked_up(trainer.tokenizer.pack([spelling(word)])):
             query.frequencies(trainer.job, out)
         return float(out[0])
 
@@ -129,7 +131,7 @@ class Word2Vec(TextFeatures):
 
     def score_one(self, x: Any, *, per_token: bool = False) -> float | list[tuple[str, float]]:
         """A sentence's mean surprise in nats, or each token with its own. Learns nothing."""
-        with self._trainer:
+        with self._trainer.paused:
             values, _ = predicting.surprises(self._trainer, [x])
         if per_token:
             return list(zip(self._trainer.tokenizer.tokens(x), values.tolist(), strict=True))
@@ -143,7 +145,7 @@ class Word2Vec(TextFeatures):
 
     def score_many(self, X: Any, *, per_token: bool = False) -> Any:
         """`score_one` for each sentence; with `per_token`, an array of surprises for each."""
-        with self._trainer:
+        with self._trainer.paused:
             values, bounds = predicting.surprises(self._trainer, sentences_of(X, self.on))
         if per_token:
             return np.split(values, bounds[1:])[:-1]
@@ -160,17 +162,17 @@ class Word2Vec(TextFeatures):
 
         Unknown words of the context are left out.
         """
-        words, table = self._trainer.tokenizer.tokens(context), self._table
-        with self._trainer:
-            known = table.find(words)
+        words, store = self._trainer.tokenizer.tokens(context), self._store
+        with self._trainer.paused:
+            known = store.find(words)
             if not len(known := known[known != NO_ROW]):
                 raise UnknownWordError(" ".join(words))
-            rows = table.rows()
-            chances = predicting.probabilities(table, known)[rows]
+            rows = store.rows()
+            chances = predicting.probabilities(store, known)[rows]
             count = len(rows) if topn is None else min(max(topn, 0), len(rows))
             best = np.argpartition(-chances, count - 1)[:count]
             best = best[np.argsort(-chances[best], kind="stable")]
-            return list(zip(table.words(rows[best]), chances[best].tolist(), strict=True))
+            return list(zip(store.words(rows[best]), chances[best].tolist(), strict=True))
 
     def rebuild_tree(self) -> None:
         """Bring the tree of `loss="hs"` in line with the present counts, keeping what it knows."""
@@ -178,18 +180,18 @@ class Word2Vec(TextFeatures):
             raise SettingsError(
                 f"only loss='hs' has a tree, and this model's loss is {self.loss!r}"
             )
-        with self._trainer:
+        with self._trainer.paused:
             self._trainer.rebuild_tree()
 
     def forget(self, words: Token | Iterable[Token]) -> None:
         """Remove words, with their counts, frozen or not. If one occurs again, it starts anew."""
-        with self._trainer:
+        with self._trainer.paused:
             editing.forget(self._trainer, spellings(words))
 
     def freeze(self, words: Token | Iterable[Token]) -> None:
         """Keep these words' vectors bit-identical from now on, and never evict them."""
-        with self._trainer:
-            editing.freeze(self._table, spellings(words))
+        with self._trainer.paused:
+            editing.freeze(self._store, spellings(words))
 
     def frozen(self) -> Embedder:
         """A pipeline step with the present vectors and the same features, which learns nothing."""
@@ -234,7 +236,7 @@ class Word2Vec(TextFeatures):
         path = Path(directory).resolve()
         with self._trainer.lock:
             if path not in self._publishers:
-                self._publishers[path] = Publisher(self._table, path)
+                self._publishers[path] = Publisher(self._store, path)
         return int(self._publishers[path].publish(keep))
 
     def _prefix(self) -> str:
@@ -243,7 +245,7 @@ class Word2Vec(TextFeatures):
         return trainer.settings.prefix or f"w2v_{field}{trainer.tag}"
 
     def _names(self) -> dict[str, float]:
-        return feature_names(self._prefix(), self._table.vector_size)
+        return feature_names(self._prefix(), self._store.vector_size)
 
     def __getstate__(self) -> dict[str, Any]:
         file = io.BytesIO()
@@ -271,3 +273,8 @@ class Word2Vec(TextFeatures):
     @property
     def _raw_memory_usage(self) -> int:
         return memory_bytes(self._trainer)
+
+
+def trainer_of(model: Word2Vec) -> Trainer:
+    """The engine behind a model, for this library's run loop and commands. It is not public."""
+    return model._trainer

@@ -10,7 +10,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from onlinew2v.core import scan
+from onlinew2v.core.portable import scan
 from onlinew2v.errors import SentenceError, SettingsError
 from onlinew2v.extras import require
 

@@ -3,10 +3,12 @@ import random
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from onlinew2v import Word2Vec
 from onlinew2v.engine import checkpoint
 
+ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "onlinew2v"]
 LOSSES = ("ns", "hs", "softmax")
 CROWDED = {"max_vocab_size": 30, "min_count": 2, "half_life": 300, "sample": 0.01}

@@ -129,10 +129,10 @@ def test_memory_stops_growing_at_the_cap(variant):
 def test_work_per_sentence_does_not_grow_with_the_vocabulary():
     """Decay included, a sentence touches its own rows and its negatives, and no others."""
     model = trained([[f"w{i}" for i in range(50_000)]], half_life=64 * 1000)
-    before, unit = model.wv.snapshot(), model._trainer.state.unit
+    before, decay_scale = model.wv.snapshot(), model._trainer.state.decay_scale
     counts = model._trainer.state.vocab.counts[:50_000].copy()
     model.learn_many([["w1", "w2"]] * 1000)
-    assert model._trainer.state.unit > unit
+    assert model._trainer.state.decay_scale > decay_scale
     assert np.count_nonzero(model._trainer.state.vocab.counts[:50_000] != counts) == 2
     assert len(list(model.wv.changes(before))) <= 2 + 2000 * 5
 
@@ -151,7 +151,7 @@ def test_a_word_keeps_its_row_and_inherits_nothing(variant):
     for name in ["inputs"] + ["outputs"] * (model.loss != "hs"):
         (ours, used), (theirs, _) = matrices(model._trainer)[name], matrices(fresh._trainer)[name]
         assert np.array_equal(ours.rows(used, 16)[rows["a0"]], theirs.rows(1, 16)[0])
-        assert ours.energy[rows["a0"]] == 0
+        assert ours.accumulators[rows["a0"]] == 0
     assert model.frequency("heir") == 1 and not model._trainer.state.vocab.frozen.any()
 
 

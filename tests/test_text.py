@@ -7,7 +7,7 @@ import pytest
 from helpers import counts_of, state_of, trained
 
 from onlinew2v import SentenceError, SettingsError, UnknownWordError, Word2Vec
-from onlinew2v.core.ngrams import hash_ngrams
+from onlinew2v.core.portable.ngrams import hash_ngrams
 from onlinew2v.text import TOKENIZERS, Tokenizer
 
 CASES = [

@@ -1,33 +1,15 @@
 """`onlinew2v demo`."""
 
-import re
-import sysconfig
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from onlinew2v.cli.display import short
 from onlinew2v.cli.options import NEW_FILE
+from onlinew2v.datasets import standard_library_prose
 
-_PROSE = re.compile(r'(?s:"""(.*?)""")|((?:^[ \t]*#.*\n)+)', re.MULTILINE)
-_SKIPPED = {"site-packages", "dist-packages", "test", "tests", "encodings", "idle_test"}
 _SHOWN = ("file", "socket", "thread", "integer", "error", "year", "unicode", "windows")
-
-
-def standard_library_prose() -> Iterator[str]:
-    """Each paragraph of the standard library's docstrings and comments."""
-    root = Path(sysconfig.get_path("stdlib"))
-    folders = [
-        path for path in sorted(root.iterdir()) if path.is_dir() and path.name not in _SKIPPED
-    ]
-    for path in [
-        *sorted(root.glob("*.py")),
-        *(p for folder in folders for p in sorted(folder.rglob("*.py"))),
-    ]:
-        for docstring, comment in _PROSE.findall(path.read_text("utf-8", "replace")):
-            yield from (docstring or comment).split("\n\n")
 
 
 @click.command()

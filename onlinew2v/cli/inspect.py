@@ -1,15 +1,12 @@
 """The commands that read a model."""
 
-import dataclasses
-import json
 from pathlib import Path
-from typing import Any
 
 import click
 
-from onlinew2v.cli.options import EXISTING, EXISTING_FILE, NEW_FILE, POSITIVE, open_vectors
+from onlinew2v.cli.options import EXISTING_FILE, NEW_FILE, POSITIVE, open_vectors
 from onlinew2v.evaluate import read_benchmark
-from onlinew2v.evaluate.projection import METHODS, export_projector, project, visible
+from onlinew2v.evaluate.projection import METHODS, project, visible
 from onlinew2v.vectors import WordVectors
 
 _IMAGES = (".png", ".svg", ".pdf")
@@ -50,62 +47,6 @@ def evaluate(model: str, files: tuple[Path, ...]) -> None:
             f"{benchmark.name:<{width}}  {measure} {score.value:6.3f}"
             f"  coverage {score.covered:,} of {score.total:,} ({score.covered / score.total:.0%})"
         )
-
-
-@click.command()
-@click.argument("model", type=EXISTING)
-@click.option("--json", "as_json", is_flag=True, help="For programs; adds the source positions.")
-def info(model: Path, as_json: bool) -> None:
-    """Show a checkpoint's settings and statistics, or a published folder's versions."""
-    sections: dict[str, dict[str, Any]]
-    if model.is_dir():
-        wv = WordVectors.open(model)
-        retained = {"version": wv.version, "oldest_version": wv.versions[0]}
-        sections = {"published": retained | {"words": len(wv), "vector_size": wv.vector_size}}
-    else:
-        from onlinew2v.model import Word2Vec
-
-        loaded = Word2Vec.load(model)
-        sections = {"settings": loaded._get_params(), "stats": dataclasses.asdict(loaded.stats)}
-        sections |= {"positions": loaded._trainer.positions} if as_json else {}
-    if as_json:
-        click.echo(json.dumps(sections, indent=2, default=repr))
-        return
-    for title, section in sections.items():
-        click.echo(title)
-        for name, value in section.items():
-            shown = (
-                f"{value:,.6g}"
-                if type(value) is float
-                else f"{value:,}"
-                if type(value) is int
-                else value
-            )
-            click.echo(f"  {name:<20} {shown}")
-
-
-@click.command()
-@click.argument("model")
-@click.argument("output", type=click.Path(path_type=Path))
-@click.option(
-    "--format",
-    type=click.Choice(["text", "binary", "projector"]),
-    help="By default binary for .bin, else text. projector writes a folder for TensorBoard.",
-)
-@click.option("--binary", "format", flag_value="binary", help="Short for --format binary.")
-@click.option("--escape", is_flag=True, help="Percent-encode words that contain white space.")
-def export(model: str, output: Path, format: str | None, escape: bool) -> None:
-    """Write the vectors in word2vec's format, or for TensorBoard's projector."""
-    if output.exists() and Path(model).exists() and output.samefile(model):
-        raise click.UsageError("the output would overwrite the model")
-    wv = open_vectors(model)
-    if format == "projector":
-        export_projector(wv, output)
-    else:
-        wv.save_word2vec_format(
-            output, format == "binary" or (not format and output.suffix == ".bin"), escape=escape
-        )
-    click.echo(f"wrote {len(wv):,} words to {output}", err=True)
 
 
 @click.command()

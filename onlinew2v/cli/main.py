@@ -7,7 +7,7 @@ import warnings
 import click
 
 from onlinew2v import __version__
-from onlinew2v.cli import demo, deploy, inspect, train
+from onlinew2v.cli import demo, deploy, export, info, inspect, train
 from onlinew2v.cli.display import LogHandler, logger
 from onlinew2v.errors import Word2VecError
 
@@ -17,8 +17,8 @@ from onlinew2v.errors import Word2VecError
         train.train,
         inspect.similar,
         inspect.evaluate,
-        inspect.info,
-        inspect.export,
+        info.info,
+        export.export,
         inspect.plot,
         deploy.drift,
         deploy.serve,

@@ -1,5 +1,5 @@
-"""The numeric core: state and kernels, no I/O.
+"""The numeric core: state and kernels, with no I/O.
 
-`scan`, `ngrams` and `pooling` are plain Python that Numba can also compile, so that a server
-without Numba reads text exactly as the trainer did. Every other module here imports Numba.
+Each folder imports only from those before it: `machine`, `portable`, `parts`, `update`, `state.py`
+and `passes`.
 """

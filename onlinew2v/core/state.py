@@ -1,19 +1,19 @@
 """Everything a model knows, and the scratch space of a thread that trains it."""
 
-from onlinew2v.core.arrays import I32, I64, U64
-from onlinew2v.core.batch import Batch
-from onlinew2v.core.block import Block
-from onlinew2v.core.copies import Copies
-from onlinew2v.core.jit import inline
-from onlinew2v.core.matrix import Matrix, Rows
-from onlinew2v.core.replay import History
-from onlinew2v.core.rng import Random
-from onlinew2v.core.sampler import Sampler
-from onlinew2v.core.sketch import Sketch
-from onlinew2v.core.structs import Struct
-from onlinew2v.core.subwords import Subwords
-from onlinew2v.core.tree import Tree
-from onlinew2v.core.vocab import Vocab
+from onlinew2v.core.machine.arrays import I32, I64, U64
+from onlinew2v.core.machine.jit import inline
+from onlinew2v.core.machine.rng import Random
+from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.parts.batch import Batch
+from onlinew2v.core.parts.matrix import Matrix, Scratch
+from onlinew2v.core.parts.replay import History
+from onlinew2v.core.parts.sampler import Sampler
+from onlinew2v.core.parts.sketch import Sketch
+from onlinew2v.core.parts.subwords import Subwords
+from onlinew2v.core.parts.tree import Tree
+from onlinew2v.core.parts.vocab import Vocab
+from onlinew2v.core.update.block import Block
+from onlinew2v.core.update.copies import Copies
 
 NEGATIVE_SAMPLING, HIERARCHICAL, SOFTMAX = range(3)
 SKIPGRAM, CBOW_MEAN, CBOW_SUM = range(3)
@@ -60,11 +60,11 @@ class Worker(Struct):
     paths: I32
     firsts: I32  # CBOW: each centre's window,
     stops: I32
-    sums: Rows  # the running sum of the inputs,
-    changes: Rows  # and the differences between neighbouring words' gradients.
+    sums: Scratch  # the running sum of the inputs,
+    changes: Scratch  # and the differences between neighbouring words' gradients.
     ngram_rows: I32  # Of the words in the ring.
     ngram_counts: I32
-    total: Rows  # One row, for queries.
+    total: Scratch  # One row, for queries.
     ngram_scratch: I32
     recalled_keys: U64
     recalled_rows: I32
@@ -98,16 +98,16 @@ class State(Struct):
     unknown: Tally
     # Decay never touches what is stored: an occurrence is instead worth a `unit` that doubles
     # every half-life. Counts, and `total` which is their sum, are divided by it when read.
-    unit: float
+    decay_scale: float
     total: float
     maintenance_due: int
     rebuilt_at: int
     decays: int
     # A running hash of the stream, noted each time the stream has doubled in length. It tells
     # whether one model can have grown from another.
-    trail: int
+    stream_hash: int
     milestones: I64
-    version: int  # Stamped on rows as they change; not saved.
+    revision: int  # Stamped on rows as they change; not saved.
 
 
 class Job(Struct):

@@ -7,23 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from onlinew2v.core import state as core
-from onlinew2v.core.arrays import power_of_two, zeros
-from onlinew2v.core.batch import Batch, reserve_bytes
-from onlinew2v.core.block import MAX_WINDOWS, new_block
-from onlinew2v.core.copies import new_copies
-from onlinew2v.core.matrix import new_matrix, new_rows
-from onlinew2v.core.ngrams import MAX_NGRAMS
-from onlinew2v.core.paths import MAX_DEPTH, new_paths
-from onlinew2v.core.replay import MAX_PAGES, PAGE, History
-from onlinew2v.core.rng import Random
-from onlinew2v.core.sampler import new_sampler
-from onlinew2v.core.simd import GROUP
-from onlinew2v.core.sketch import new_sketch
+from onlinew2v.core.machine.arrays import power_of_two, zeros
+from onlinew2v.core.machine.rng import Random
+from onlinew2v.core.machine.simd import GROUP
+from onlinew2v.core.parts.batch import Batch, reserve_bytes
+from onlinew2v.core.parts.matrix import new_matrix, new_scratch
+from onlinew2v.core.parts.replay import MAX_PAGES, PAGE, History
+from onlinew2v.core.parts.sampler import new_sampler
+from onlinew2v.core.parts.sketch import new_sketch
+from onlinew2v.core.parts.subwords import Subwords, new_buckets
+from onlinew2v.core.parts.tree import Tree
+from onlinew2v.core.parts.vocab import Vocab
+from onlinew2v.core.passes.upkeep import hold_frozen_rows, make_room, make_room_for_threads
+from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
-from onlinew2v.core.subwords import Subwords, new_buckets
-from onlinew2v.core.tree import Tree
-from onlinew2v.core.upkeep import hold_frozen_rows, make_room, make_room_for_threads
-from onlinew2v.core.vocab import Vocab
+from onlinew2v.core.update.block import MAX_WINDOWS, new_block
+from onlinew2v.core.update.copies import new_copies
+from onlinew2v.core.update.paths import MAX_DEPTH, new_paths
 from onlinew2v.settings import Settings
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 
@@ -77,7 +77,7 @@ def new_state(settings: Settings) -> State:
         ngram_scratch=zeros(MAX_NGRAMS, np.int32),
         milestones=zeros(64, np.int64),
         unknown=Tally(span=100_000.0),
-        unit=1.0,
+        decay_scale=1.0,
     )
     make_room(state, 1, 1)
     apply_settings(state, settings)
@@ -105,7 +105,7 @@ def apply_settings(state: State, settings: Settings) -> None:
     """Put the mutable settings into effect."""
     rules = state.rules
     if rules.sums_vectors != settings.sums_vectors:
-        state.inputs.changed[: state.vocab.extent] = state.version
+        state.inputs.changed[: state.vocab.extent] = state.revision
     rules.sums_vectors, rules.weighted = settings.sums_vectors, settings.pooling == "weighted"
     rules.sample = settings.sample or 1.0
     matrices = state.inputs, state.outputs, state.subwords.vectors
@@ -126,11 +126,11 @@ def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> 
         paths=new_paths(),
         firsts=zeros(PIECE, np.int32),
         stops=zeros(PIECE, np.int32),
-        sums=new_rows(ring, size),
-        changes=new_rows(ring, size),
+        sums=new_scratch(ring, size),
+        changes=new_scratch(ring, size),
         ngram_rows=zeros(ring * MAX_NGRAMS, np.int32),
         ngram_counts=zeros(ring, np.int32),
-        total=new_rows(1, size),
+        total=new_scratch(1, size),
         ngram_scratch=zeros(MAX_NGRAMS, np.int32),
         recalled_keys=zeros(PAGE, np.uint64),
         recalled_rows=zeros(PAGE, np.int32),

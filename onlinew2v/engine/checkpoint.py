@@ -9,11 +9,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinew2v.core import upkeep
-from onlinew2v.core.matrix import Matrix
-from onlinew2v.core.replay import PAGE
+from onlinew2v.core.parts.matrix import Matrix
+from onlinew2v.core.parts.replay import PAGE
+from onlinew2v.core.parts.tree import ROOT
+from onlinew2v.core.passes import upkeep
 from onlinew2v.core.state import State
-from onlinew2v.core.tree import ROOT
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import FormatError, SettingsError
 from onlinew2v.settings import MUTABLE, Settings
@@ -57,6 +57,7 @@ _NUMBERS = [
 
 def _owner(trainer: Trainer, path: str) -> tuple[Any, str]:
     *steps, name = path.split(".")
+    name = {"unit": "decay_scale", "trail": "stream_hash"}.get(name, name)
     root = trainer.job if steps[:1] == ["worker"] else trainer.state
     return functools.reduce(getattr, steps, root), name
 
@@ -89,7 +90,7 @@ def export(trainer: Trainer, since: int | None = None) -> tuple[dict[str, Any], 
         "free_rows": words.free[: words.extent - words.size],
         "sketch_places": counters,
         "sketch_counts": state.sketch.counters[counters],
-        "reservoir": state.sampler.slots[: state.sampler.filled if since is None else 0],
+        "reservoir": state.sampler.reservoir[: state.sampler.filled if since is None else 0],
         "fed_counts": state.sampler.fed[: words.extent],
         "tree_children": state.tree.children[: 2 * state.tree.nodes],
         "ngram_buckets": buckets[np.argsort(state.subwords.buckets[buckets])],
@@ -101,19 +102,19 @@ def export(trainer: Trainer, since: int | None = None) -> tuple[dict[str, Any], 
         if since is not None:
             arrays[f"{name}_rows"] = np.flatnonzero(matrix.changed[:used] >= since)
             values = values[arrays[f"{name}_rows"]]
-        arrays |= {name: values, f"{name}_energy": matrix.energy[:used]}
+        arrays |= {name: values, f"{name}_energy": matrix.accumulators[:used]}
     arrays["outputs_bias"] = state.outputs.bias[: len(arrays["outputs_energy"])]
     meta = {
         "settings": trainer.settings.as_stored(),
         "numbers": {path: getattr(*_owner(trainer, path)) for path in _NUMBERS},
-        "positions": trainer.read_positions() if trainer.read_positions else trainer.positions,
+        "positions": trainer.positions.current(),
         "tag": trainer.tag,
     }
     return meta, arrays
 
 
 def write(trainer: Trainer, file: BinaryIO) -> None:
-    with trainer:
+    with trainer.paused:
         container.write(file, KIND, *export(trainer))
 
 
@@ -169,9 +170,11 @@ def restore(trainer: Trainer, meta: dict[str, Any], stored: Container | InMemory
     for path in _NUMBERS:
         setattr(*_owner(trainer, path), meta["numbers"][path])
         _require(math.isfinite(meta["numbers"][path]), path)
-    trainer.positions, trainer.tag = dict(meta["positions"]), str(meta["tag"])
-    _require(state.unit >= 1 and min(state.tokens, state.total, state.decays) >= 0, "the clock")
-    upkeep.set_unit(state, state.unit)
+    trainer.positions.stored, trainer.tag = dict(meta["positions"]), str(meta["tag"])
+    _require(
+        state.decay_scale >= 1 and min(state.tokens, state.total, state.decays) >= 0, "the clock"
+    )
+    upkeep.set_decay_scale(state, state.decay_scale)
     _restore_words(state, stored)
     _restore_samples(trainer, stored)
     if trainer.settings.loss == "hs":
@@ -188,13 +191,17 @@ def restore(trainer: Trainer, meta: dict[str, Any], stored: Container | InMemory
     stored.read_into("milestones", state.milestones)
     for name, (matrix, used) in matrices(trainer).items():
         values = matrix.rows(max(used, before[name][1]), trainer.settings.vector_size)
-        values[used:] = matrix.energy[used : len(values)] = matrix.bias[used : len(values)] = 0
+        values[used:] = matrix.accumulators[used : len(values)] = matrix.bias[
+            used : len(values)
+        ] = 0
         if f"{name}_rows" in stored.names:
             values[stored.read(f"{name}_rows")] = stored.read(name)
         else:
             _require(len(stored.read_into(name, values)) == used, name)
             _require(_within(matrix.values[: used * matrix.stride], -1e30, 1e30), name)
-        _require(_within(stored.read_into(f"{name}_energy", matrix.energy[:used]), 0, np.inf), name)
+        _require(
+            _within(stored.read_into(f"{name}_energy", matrix.accumulators[:used]), 0, np.inf), name
+        )
     _require(np.isfinite(stored.read_into("outputs_bias", state.outputs.bias)), "biases")
     trainer.change(trainer.settings)
 
@@ -228,8 +235,10 @@ def _restore_samples(trainer: Trainer, stored: Container | InMemory) -> None:
         state.sketch.counters[:] = 0
     state.sketch.counters[places] = stored.read("sketch_counts")
     _require(_within(stored.read("sketch_counts"), 0, 1e38), "the sketch")
-    sampler.filled = len(stored.read_into("reservoir", sampler.slots))
-    _require(_within(sampler.slots[: sampler.filled], 0, state.vocab.extent - 1), "the reservoir")
+    sampler.filled = len(stored.read_into("reservoir", sampler.reservoir))
+    _require(
+        _within(sampler.reservoir[: sampler.filled], 0, state.vocab.extent - 1), "the reservoir"
+    )
     _require(_within(stored.read_into("fed_counts", sampler.fed), 0, 1e300), "the reservoir")
     _require(worker.draw >= 0 and sampler.density > 0 and sampler.mass >= 0, "the reservoir")
     pages = stored.read_into("history", history.keys).reshape(-1, PAGE)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinew2v.core import edits, sampler, upkeep
-from onlinew2v.core.replay import PAGE
-from onlinew2v.engine.live import LiveTable
+from onlinew2v.core.parts import sampler
+from onlinew2v.core.parts.replay import PAGE
+from onlinew2v.core.passes import edits, upkeep
+from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import UnknownWordError
-from onlinew2v.table import NO_ROW, Rows
+from onlinew2v.vectors.store import NO_ROW, RowIds
 
 _NO_WORD = 1  # A key that no word is likely ever to have.
 
@@ -32,17 +33,17 @@ def forget(trainer: Trainer, words: Sequence[str]) -> None:
         trainer.edits += 1
 
 
-def freeze(table: LiveTable, words: Sequence[str]) -> None:
-    state, rows = table.trainer.state, table.find(words)
+def freeze(store: ModelStore, words: Sequence[str]) -> None:
+    state, rows = store.trainer.state, store.find(words)
     if NO_ROW in rows:
         raise UnknownWordError(words[int(rows.argmin())])
     # N-grams go on learning, so what they add to a word now becomes part of its own row.
-    state.inputs.rows(state.vocab.extent, table.vector_size)[rows] = table.vectors(rows, False)
+    state.inputs.rows(state.vocab.extent, store.vector_size)[rows] = store.vectors(rows, False)
     state.vocab.frozen[rows] = 1
     upkeep.hold_frozen_rows(state)
 
 
-def admit(trainer: Trainer, words: Sequence[str], counts: NDArray[np.float64]) -> Rows:
+def admit(trainer: Trainer, words: Sequence[str], counts: NDArray[np.float64]) -> RowIds:
     """Give rows to new words, which must fit under the cap. Counts are in the state's unit."""
     with trainer.looked_up(trainer.tokenizer.pack(words)) as tokens:
         upkeep.make_room(trainer.state, tokens, trainer.job.batch.token_bytes)

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinew2v.core import combine, edits
-from onlinew2v.core.arrays import zeros
-from onlinew2v.core.matrix import Matrix, new_rows
-from onlinew2v.core.observe import EVICTION_MARGIN
-from onlinew2v.core.sketch import Sketch
+from onlinew2v.core.machine.arrays import zeros
+from onlinew2v.core.parts.matrix import Matrix, new_scratch
+from onlinew2v.core.parts.sketch import Sketch
+from onlinew2v.core.passes import combine, edits
+from onlinew2v.core.passes.observe import EVICTION_MARGIN
 from onlinew2v.engine import checkpoint, editing
 from onlinew2v.engine.trainer import MAX_HALF_LIVES, Trainer
 from onlinew2v.errors import SettingsError
 from onlinew2v.settings import MUTABLE, Settings
-from onlinew2v.snapshot import unpack_words
-from onlinew2v.table import NO_ROW, Rows
+from onlinew2v.vectors.snapshot import unpack_words
+from onlinew2v.vectors.store import NO_ROW, RowIds
 
 RULES = dict(zip(("sum", "mean", "adasum"), combine.RULES, strict=True))
 DEFAULT_RULE = "adasum"
@@ -35,7 +35,7 @@ class Update:
 
     @classmethod
     def of(cls, trainer: Trainer, since: int) -> "Update":
-        with trainer:
+        with trainer.paused:
             meta, arrays = checkpoint.export(trainer, since)
             arrays["keys"] = trainer.state.vocab.keys[: trainer.state.vocab.extent]
             return cls(
@@ -80,7 +80,7 @@ def _require_descent(base: Trainer, update: Update, index: int) -> None:
         refuse("it began on other text")
 
 
-def _rows_of(base: Trainer, keys: Keys) -> Rows:
+def _rows_of(base: Trainer, keys: Keys) -> RowIds:
     rows = np.empty(len(keys), np.int64)
     edits.find_keys(base.state, keys, rows)
     return rows
@@ -120,7 +120,7 @@ class _Merge:
         for update in updates:
             own = base.half_lives_until(update.number("tokens"))
             boost = 2.0 ** min(elapsed, MAX_HALF_LIVES) * _mean_weight(elapsed) / _mean_weight(own)
-            scale = base.state.unit / update.number("unit")
+            scale = base.state.decay_scale / update.number("unit")
             self.copies.append(_Copy(update, scale, 2.0**-own, boost))
 
     def _added(self, path: str, ours: int) -> int:
@@ -176,7 +176,7 @@ class _Merge:
             ranked = ranked[np.argsort(-claims[ranked], kind="stable")]
         winners, losers = ranked[: words.cap], ranked[words.cap :]
         state.inputs.changed[np.flatnonzero(words.counts[:extent] != counts[:extent])] = (
-            state.version
+            state.revision
         )
         words.counts[:extent] = counts[:extent]
         edits.evict_rows(state, losers[losers < extent])
@@ -190,7 +190,7 @@ class _Merge:
                 self.base, spelled, counts[extent + np.searchsorted(keys[extent:], theirs[rows])]
             )
 
-    def _rows_in_base(self, update: Update, name: str, theirs: Rows) -> Rows:
+    def _rows_in_base(self, update: Update, name: str, theirs: RowIds) -> RowIds:
         if name != "ngrams":
             return _rows_of(self.base, update.arrays["keys"][theirs])
         rows = np.append(0, self.state.subwords.buckets[update.arrays["ngram_buckets"]])[theirs]
@@ -199,24 +199,26 @@ class _Merge:
     def _combine(self, name: str, matrix: Matrix, used: int, rule: int) -> None:
         size = self.base.settings.vector_size
         combination = combine.Combination(rule=rule, size=size, base=matrix, copies=np.zeros(used))
-        combination.pending, combination.change = new_rows(used, size), new_rows(1, size)
-        energy, bias = np.zeros(used), np.zeros(used)
+        combination.pending, combination.change = new_scratch(used, size), new_scratch(1, size)
+        accumulator, bias = np.zeros(used), np.zeros(used)
         for copy in self.copies:
             arrays = copy.update.arrays
             theirs, values = arrays[f"{name}_rows"], arrays[name]
             # Whoever takes this merge as a patch must get back every row that it touched.
-            matrix.changed[theirs[theirs < used]] = matrix.version
+            matrix.changed[theirs[theirs < used]] = matrix.revision
             rows = self._rows_in_base(copy.update, name, theirs)
-            is_kept = (rows != NO_ROW) & np.isfinite(matrix.energy[rows])
+            is_kept = (rows != NO_ROW) & np.isfinite(matrix.accumulators[rows])
             if not is_kept.all():
                 theirs, rows, values = theirs[is_kept], rows[is_kept], values[is_kept]
             combine.collect(combination, rows, values.ravel())
             spent = np.nan_to_num(arrays[f"{name}_energy"][theirs], posinf=0)
-            energy[rows] += copy.gain(spent.astype(float), matrix.energy[rows])
+            accumulator[rows] += copy.gain(spent.astype(float), matrix.accumulators[rows])
             if name == "outputs":
                 bias[rows] += arrays["outputs_bias"][theirs] - matrix.bias[rows]
         combine.apply(combination)
-        matrix.energy[:used] += np.minimum(energy, 1e37)  # Infinity would freeze the row.
+        matrix.accumulators[:used] += np.minimum(
+            accumulator, 1e37
+        )  # Infinity would freeze the row.
         matrix.bias[:used] += bias / np.maximum(combination.copies, 1)
 
     def _advance_clock(self) -> None:
@@ -228,10 +230,10 @@ class _Merge:
         for tally, path in ((state.unknown, "unknown"), (self.base.job.worker.loss, "worker.loss")):
             tally.total = np.mean([update.number(f"{path}.total") for update in updates])
             tally.weight = np.mean([update.number(f"{path}.weight") for update in updates])
-        state.trail = hash(tuple(update.number("trail") for update in updates))
+        state.stream_hash = hash(tuple(update.number("trail") for update in updates))
         passed = state.tokens.bit_length()
         state.tokens += self.tokens
-        state.milestones[passed + 1 : state.tokens.bit_length() + 1] = state.trail
+        state.milestones[passed + 1 : state.tokens.bit_length() + 1] = state.stream_hash
         self.base.maintain()
 
     def run(self, rule: int) -> None:
@@ -249,7 +251,7 @@ def merge(base: Trainer, updates: Sequence[Update], rule: str) -> None:
     if rule not in RULES:
         raise SettingsError(f"rule must be one of {', '.join(map(repr, RULES))}, not {rule!r}")
     require_mergeable(base.settings)
-    with base:
+    with base.paused:
         for index, update in enumerate(updates):
             _require_descent(base, update, index)
         if updates:

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinew2v.core import query
-from onlinew2v.engine.live import LiveTable
+from onlinew2v.core.passes import query
+from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import SentenceError
-from onlinew2v.table import Rows
+from onlinew2v.vectors.store import RowIds
 
 Numbers = NDArray[np.float64]
 
 
-def surprises(trainer: Trainer, sentences: Iterable[Any]) -> tuple[Numbers, Rows]:
+def surprises(trainer: Trainer, sentences: Iterable[Any]) -> tuple[Numbers, RowIds]:
     """Every token's surprise, and where each sentence's tokens start, with one more for the end."""
     parts, bounds, batch = [np.zeros(0)], [np.zeros(1, np.int64)], trainer.job.batch
     for first, count, packed in trainer.tokenizer.batches(sentences):
@@ -29,12 +29,12 @@ def surprises(trainer: Trainer, sentences: Iterable[Any]) -> tuple[Numbers, Rows
     return np.concatenate(parts), np.concatenate(bounds)
 
 
-def probabilities(table: LiveTable, context: Rows) -> Numbers:
+def probabilities(store: ModelStore, context: RowIds) -> Numbers:
     """By row, the probability of each word given these context words; zero for a free row."""
-    settings, hidden = table.trainer.settings, table.vectors(context, with_output=False)
+    settings, hidden = store.trainer.settings, store.vectors(context, with_output=False)
     if settings.architecture == "cbow":
-        return _distribution(table.trainer, hidden.mean(0) if settings.cbow_mean else hidden.sum(0))
-    return sum(_distribution(table.trainer, row) for row in hidden) / len(hidden)  # type: ignore[return-value]
+        return _distribution(store.trainer, hidden.mean(0) if settings.cbow_mean else hidden.sum(0))
+    return sum(_distribution(store.trainer, row) for row in hidden) / len(hidden)  # type: ignore[return-value]
 
 
 def _distribution(trainer: Trainer, hidden: NDArray[np.float32]) -> Numbers:

@@ -7,13 +7,13 @@ from typing import Any
 import filelock
 import numpy as np
 
-from onlinew2v.core import upkeep
-from onlinew2v.engine.live import LiveTable
+from onlinew2v.core.passes import upkeep
+from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.errors import SettingsError
 from onlinew2v.storage import container
 from onlinew2v.storage.atomic import remove_drafts, replacing
-from onlinew2v.storage.folder import DELTA, SNAPSHOT, list_versions, version_path
-from onlinew2v.table import Vectors, inverse_lengths
+from onlinew2v.vectors.folder import DELTA, SNAPSHOT, list_versions, version_path
+from onlinew2v.vectors.store import Vectors, inverse_lengths
 
 MAX_DELTAS = 300  # After one snapshot; a reader that starts must apply them all.
 
@@ -22,8 +22,8 @@ class Publisher:
     """Remembers what it last wrote. If the folder says otherwise, it starts with a snapshot, so a
     trainer that resumes from an older checkpoint never extends a chain that it does not know."""
 
-    def __init__(self, table: LiveTable, directory: Path) -> None:
-        self._table, self._directory = table, directory
+    def __init__(self, store: ModelStore, directory: Path) -> None:
+        self._store, self._directory = store, directory
         self._lock = filelock.FileLock(directory / ".lock")
         self._chain: dict[int, tuple[int, int]] = {}  # The last snapshot and its deltas, stamped.
         self._id, self._base_id, self._since, self._identity = "", "", 0, object()
@@ -38,7 +38,7 @@ class Publisher:
             is_ours = self._is_ours(files)
             if not is_ours:
                 remove_drafts(self._directory)
-            elif self._identity == self._table.identity():
+            elif self._identity == self._store.identity():
                 return max(self._chain)
             extends = is_ours and self._spare_bytes > 0 and len(self._chain) <= MAX_DELTAS
             number = max([*files, *self._chain], default=0) + 1
@@ -58,26 +58,26 @@ class Publisher:
         return status.st_mtime_ns, status.st_size
 
     def _write(self, number: int, kind: str) -> None:
-        table, new_id = self._table, secrets.token_hex(8)
-        with replacing(version_path(self._directory, number, kind)) as file, table.held():
-            meta, parts = table.export(self._since if kind == DELTA else None)
+        store, new_id = self._store, secrets.token_hex(8)
+        with replacing(version_path(self._directory, number, kind)) as file, store.held():
+            meta, parts = store.export(self._since if kind == DELTA else None)
             rows, scales = parts["rows"], np.zeros(len(parts["rows"]), np.float32)
 
             def vectors(lines: slice) -> Vectors:
-                block = table.vectors(rows[lines])
+                block = store.vectors(rows[lines])
                 scales[lines] = inverse_lengths(block)
                 return block
 
             arrays: dict[str, Any] = {
                 "vectors": container.Computed(
-                    (len(rows), table.vector_size), scales.dtype, vectors
+                    (len(rows), store.vector_size), scales.dtype, vectors
                 ),
                 "inverse_lengths": scales,  # Filled in by the time it is written.
             }
             parent, base = (self._id, self._base_id) if kind == DELTA else (None, new_id)
             meta |= {"number": number, "id": new_id, "parent": parent, "base": base}
             size = container.write(file, kind, meta, arrays | parts)
-            since, identity = upkeep.next_version(table.trainer.state), table.identity()
+            since, identity = upkeep.next_revision(store.trainer.state), store.identity()
         # Deltas may add up to half the snapshot's size, which keeps their cost amortized.
         self._spare_bytes = self._spare_bytes - size if kind == DELTA else size // 2
         self._chain = (self._chain if kind == DELTA else {}) | {number: self._stamp(number, kind)}

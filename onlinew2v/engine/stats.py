@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from onlinew2v.core import rebuild
+from onlinew2v.core.parts import rebuild
 from onlinew2v.core.state import Tally
 from onlinew2v.engine.checkpoint import matrices
 from onlinew2v.engine.trainer import Trainer
@@ -47,7 +47,7 @@ def memory_bytes(trainer: Trainer) -> int:
 
 def read_stats(trainer: Trainer, measure_tree: bool = True) -> Stats:
     """Measuring the tree visits every word, so frequent reports leave its lengths at 0."""
-    with trainer:
+    with trainer.paused:
         state = trainer.state
         counts = state.vocab.counts[: state.vocab.extent]
         return Stats(

@@ -10,16 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from onlinew2v.core import learn as path
-from onlinew2v.core import query, rebuild, upkeep
-from onlinew2v.core.batch import MAX_TOKEN_BYTES, TOO_LONG, Batch, reserve_bytes
+from onlinew2v.core.parts import rebuild
+from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES, TOO_LONG, Batch, reserve_bytes
+from onlinew2v.core.passes import learn as path
+from onlinew2v.core.passes import query, upkeep
 from onlinew2v.core.state import Job, Worker
 from onlinew2v.engine.build import BATCH_CAPACITY, apply_settings, new_batch, new_state, new_worker
-from onlinew2v.engine.crew import Crew
+from onlinew2v.engine.hogwild import HogwildPool, Pause
+from onlinew2v.engine.positions import Positions
 from onlinew2v.errors import SentenceError
 from onlinew2v.settings import Settings
-from onlinew2v.table import NO_ROW, Rows
 from onlinew2v.text import MAX_SENTENCE_BYTES, WRONG_TOKEN, Tokenizer, encode
+from onlinew2v.vectors.store import NO_ROW, RowIds
 
 MAX_HALF_LIVES = 60  # At one go; more would take the unit out of float32's range.
 _DECAYS_PER_HALF_LIFE = 64
@@ -56,12 +58,12 @@ class Trainer:
         self.tokenizer = Tokenizer(settings.tokenizer, settings.on)
         self.state = new_state(settings)
         self.job = self._new_job(new_worker(self.state, settings, self.state.rules.seed))
-        self.positions: dict[str, Any] = {}  # How far each source has been learned.
-        self.read_positions: Callable[[], dict[str, Any]] | None = None  # While sources are open.
+        self.positions = Positions()
         self.tag = settings.digest()
         self.edits = 0  # Changes other than by learning.
         self.lock = threading.RLock()
-        self._crew = Crew(self.job)
+        self._hogwild = HogwildPool(self.job)
+        self.paused = Pause(self.lock, self._hogwild)
         self._schedule()
 
     def _new_job(self, worker: Worker) -> Job:
@@ -70,36 +72,23 @@ class Trainer:
 
     def change(self, settings: Settings) -> None:
         """Take over settings that differ only in the mutable ones."""
-        with self:
+        with self.paused:
             self.settings = settings
             self.tokenizer = Tokenizer(settings.tokenizer, settings.on)
             apply_settings(self.state, settings)
             self.edits += 1
             self._schedule()
 
-    def __enter__(self) -> None:
-        """Hold the lock, with no training under way."""
-        self.lock.acquire()
-        if self._crew.is_busy:
-            try:
-                self._crew.finish()
-            except BaseException:
-                self.lock.release()
-                raise
-
-    def __exit__(self, *_: object) -> None:
-        self.lock.release()
-
     def learn_one(self, sentence: Any) -> None:
         packed = self.tokenizer.pack(sentence)
         with self.lock:
-            if len(packed) > BATCH_CAPACITY or self._crew.is_busy:
+            if len(packed) > BATCH_CAPACITY or self._hogwild.is_busy:
                 self.learn_packed(packed)
             elif status := path.learn.compiled(self.job, packed):
                 self._see_through(self.job, status)
 
     def learn_packed(self, packed: bytes, all_or_nothing: bool = False) -> None:
-        with self:
+        with self.paused:
             self._run(self.job, packed, all_or_nothing)
 
     def learn_many(self, sentences: Iterable[Any]) -> None:
@@ -110,7 +99,7 @@ class Trainer:
                 except SentenceError as error:
                     raise SentenceError(error.cause, first + (error.index or 0)) from None
 
-    def find(self, words: Sequence[str]) -> Rows:
+    def find(self, words: Sequence[str]) -> RowIds:
         """Each word's row, or -1. The lock must be held."""
         # A word that is too long to be learned is simply not there.
         limit = MAX_TOKEN_BYTES // 4
@@ -149,23 +138,23 @@ class Trainer:
         Sentences are counted in order by the calling thread, so counts, admissions and evictions
         are what one thread would produce.
         """
-        threads, crew = self.settings.workers, self._crew
+        threads, hogwild = self.settings.workers, self._hogwild
         if threads == 1:
             yield self.learn_packed
             return
 
         def feed(packed: bytes, all_or_nothing: bool) -> None:
-            if not (1 if crew.is_busy else _LEAST_SHARED_BYTES) <= len(packed) <= BATCH_CAPACITY:
+            if not (1 if hogwild.is_busy else _LEAST_SHARED_BYTES) <= len(packed) <= BATCH_CAPACITY:
                 return self.learn_packed(packed, all_or_nothing)
-            crew.wait_for_room(threads)  # Without the lock, so that readers get a turn.
+            hogwild.wait_for_room(threads)  # Without the lock, so that readers get a turn.
             with self.lock:
-                job = crew.spare_job() or self._new_job(self.job.worker)
+                job = hogwild.spare_job() or self._new_job(self.job.worker)
                 job.observes, job.trains = 1, 0
                 try:
                     self._run(job, packed, all_or_nothing)
                 finally:
                     job.batch.sentences = job.batch.cursor  # Train only on what was counted.
-                    crew.submit(pool, job, self.settings)
+                    hogwild.submit(pool, job, self.settings)
             return None
 
         with ThreadPoolExecutor(threads, "onlinew2v") as pool:
@@ -173,7 +162,7 @@ class Trainer:
                 yield feed
             finally:
                 with self.lock:
-                    crew.dismiss()
+                    hogwild.dismiss()
 
     def _run(self, job: Job, packed: bytes, all_or_nothing: bool) -> None:
         if not packed:
@@ -186,7 +175,7 @@ class Trainer:
         while status != path.DONE:
             if status == path.REJECTED:
                 raise fault_of(job.batch)
-            self._crew.finish()
+            self._hogwild.finish()
             if status == path.NEEDS_ROOM:
                 batch = job.batch
                 upkeep.make_room(self.state, int(batch.ends[batch.sentences]), batch.token_bytes)

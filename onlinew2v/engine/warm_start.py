@@ -13,14 +13,14 @@ from onlinew2v.engine import editing
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import FormatError, SettingsError
 from onlinew2v.settings import DEFAULT_VOCAB_CAP, Settings
-from onlinew2v.storage.formats import read_vectors
-from onlinew2v.table import Vectors
 from onlinew2v.text import spelling
+from onlinew2v.vectors.store import Vectors
+from onlinew2v.vectors.word2vec_files import read_vectors
 
 _RAREST_COUNT = 10.0
 _LARGEST_VALUE = 1e4
 # Both are divided by the vectors' mean squared length, and were set on gensim's vectors.
-_ENERGY_PER_OCCURRENCE = 6000.0
+_ACCUMULATOR_PER_OCCURRENCE = 6000.0
 _SELF_LOGIT = 4.0
 
 
@@ -80,7 +80,7 @@ def warm_trainer(source: Any, limit: int | None, given: dict[str, Any]) -> Train
             " only the first words with limit"
         )
     trainer = Trainer(settings)
-    with trainer:
+    with trainer.paused:
         _install(trainer, imported)
         _warn_of_unreachable_words(trainer, imported.words)
     return trainer
@@ -104,19 +104,19 @@ def _install(trainer: Trainer, imported: Imported) -> None:
         )
     inputs, outputs = (matrix.rows(len(rows), size) for matrix in (state.inputs, state.outputs))
     np.add(imported.inputs[chosen], 0.0, out=inputs)  # A frozen -0.0 would not stay bit-identical.
-    state.trail = xxhash.xxh3_64_intdigest(inputs[:1000].tobytes()) >> 1
-    state.milestones[0] = state.trail
+    state.stream_hash = xxhash.xxh3_64_intdigest(inputs[:1000].tobytes()) >> 1
+    state.milestones[0] = state.stream_hash
     # As if the rows had been trained here: their steps are small, but not zero.
-    energy = _ENERGY_PER_OCCURRENCE * counts[chosen] / _mean_square(inputs)
-    state.inputs.energy[rows] = energy
-    state.subwords.vectors.energy[: state.subwords.extent] = energy.mean()
+    accumulator = _ACCUMULATOR_PER_OCCURRENCE * counts[chosen] / _mean_square(inputs)
+    state.inputs.accumulators[rows] = accumulator
+    state.subwords.vectors.accumulators[: state.subwords.extent] = accumulator.mean()
     if settings.loss == "hs":
         trainer.rebuild_tree()
     elif imported.outputs is not None and settings.loss == "ns":
         outputs[:], state.outputs.bias[rows] = imported.outputs[chosen], 0
-        state.outputs.energy[rows] = energy
+        state.outputs.accumulators[rows] = accumulator
     elif settings.sums_vectors:  # Outputs must start at zero, or the served vectors would change.
-        state.outputs.energy[rows] = energy
+        state.outputs.accumulators[rows] = accumulator
     else:
         # The best guess at a word's contexts is its own direction, less what all words share.
         np.subtract(inputs, inputs.mean(axis=0), out=outputs)

@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from onlinew2v import neighbours
 from onlinew2v.errors import FormatError
 from onlinew2v.storage.atomic import StrPath
-from onlinew2v.table import Vectors, unit
-from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors import WordVectors, neighbours
+from onlinew2v.vectors.store import Vectors, normalized
 
 logger = logging.getLogger("onlinew2v")
 
@@ -99,20 +98,20 @@ def rank_correlation(pairs: Sequence[Pair], words: Sequence[str], vectors: Vecto
     if len({rating for _, _, rating in known}) < 2:
         return Score(math.nan, len(known), len(pairs))
     firsts, seconds, ratings = map(list, zip(*known, strict=True))
-    cosines = (unit(vectors[firsts]) * unit(vectors[seconds])).sum(axis=1)
+    cosines = (normalized(vectors[firsts]) * normalized(vectors[seconds])).sum(axis=1)
     return Score(float(spearmanr(cosines, ratings).statistic), len(known), len(pairs))
 
 
 def analogy_accuracy(
     questions: Sequence[Question], words: Sequence[str], vectors: Vectors
 ) -> Score:
-    index, units = _lower_index(words), unit(vectors)
+    index, units = _lower_index(words), normalized(vectors)
     known = np.array(
         [[index[word] for word in q] for q in questions if all(word in index for word in q)]
     )
     if not len(known):
         return Score(math.nan, 0, len(questions))
-    queries = unit(units[known[:, 1]] - units[known[:, 0]] + units[known[:, 2]])
+    queries = normalized(units[known[:, 1]] - units[known[:, 0]] + units[known[:, 2]])
     stands_for = np.array([index[word.lower()] for word in words])
     found = neighbours.nearest([(units, None, stands_for)], queries, 8)
     right = sum(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from onlinew2v.errors import SettingsError
-from onlinew2v.table import Vectors, unit
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.store import Vectors, normalized
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def drift(old: WordVectors, new: WordVectors, *, words: int = 10_000, top: int =
         )
     frequent, in_old, in_new = old.index_to_key[:words], old.key_to_index, new.key_to_index
     shared = [word for word in frequent if word in in_new]
-    before, after = unit(old[shared]), unit(new[shared])
+    before, after = normalized(old[shared]), normalized(new[shared])
     cosines = aligned = (before * after).sum(axis=1)
     if len(shared) >= 4 * old.vector_size:  # With fewer, some rotation would fit anything.
         aligned = (before * (after @ _rotation(before, after))).sum(axis=1)

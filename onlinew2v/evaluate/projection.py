@@ -9,8 +9,8 @@ import numpy as np
 from onlinew2v.errors import SettingsError
 from onlinew2v.extras import require
 from onlinew2v.storage.atomic import StrPath, replacing
-from onlinew2v.table import Vectors, unit
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.store import Vectors, normalized
 
 METHODS = ("tsne", "pca")
 MAX_WORDS = 20_000
@@ -45,7 +45,7 @@ def project(wv: WordVectors, words: Sequence[str] | int = 300, method: str = "ts
     chosen = wv.index_to_key[:words] if isinstance(words, int) else list(dict.fromkeys(words))
     if not 3 <= len(chosen) <= MAX_WORDS:
         raise SettingsError(f"a map needs from 3 to {MAX_WORDS:,} words, not {len(chosen):,}")
-    vectors = unit(wv[chosen])
+    vectors = normalized(wv[chosen])
     vectors = np.pad(vectors, ((0, 0), (0, int(wv.vector_size < 2))))
     if method == "pca":
         reducer = require("sklearn.decomposition", "plot").PCA(2, random_state=0)

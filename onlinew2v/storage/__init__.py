@@ -1,1 +1,1 @@
-"""Files: the msgpack container, checkpoints, published vectors and word2vec formats."""
+"""Bytes on disk: atomic replacement, compression, the msgpack container and its migrations."""

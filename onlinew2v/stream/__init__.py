@@ -1,12 +1,12 @@
 """Learn from files, pipes, Kafka or your own source, each record exactly once."""
 
 from onlinew2v.errors import ModelInUseError, SourceError
-from onlinew2v.stream.files import FileSource
-from onlinew2v.stream.kafka import KafkaSource
-from onlinew2v.stream.pipe import PipeSource
-from onlinew2v.stream.records import RecordFormat
+from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.session import Progress, Session
-from onlinew2v.stream.source import Source
+from onlinew2v.stream.sources.base import Source
+from onlinew2v.stream.sources.files import FileSource
+from onlinew2v.stream.sources.kafka import KafkaSource
+from onlinew2v.stream.sources.pipe import PipeSource
 
 __all__ = [
     "FileSource",

@@ -12,7 +12,7 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from onlinew2v.core import upkeep
+from onlinew2v.core.passes import upkeep
 from onlinew2v.engine import checkpoint, editing, merging
 from onlinew2v.engine.merging import Update
 from onlinew2v.engine.trainer import Trainer
@@ -20,7 +20,7 @@ from onlinew2v.errors import SourceError, Word2VecError
 from onlinew2v.extras import require
 from onlinew2v.settings import Settings
 from onlinew2v.stream.feeder import Feeder
-from onlinew2v.stream.source import Source
+from onlinew2v.stream.sources.base import Source
 
 logger = logging.getLogger("onlinew2v")
 
@@ -83,7 +83,7 @@ def _train_share(assignment: _Assignment, state: Update) -> _Outcome | None:
     trainer.job.worker.random.state = hash((trainer.state.tokens, assignment.share))
     trainer.job.worker.draw = 0
     editing.refill_reservoir(trainer)
-    since, goal = upkeep.next_version(trainer.state), trainer.state.tokens + assignment.tokens
+    since, goal = upkeep.next_revision(trainer.state), trainer.state.tokens + assignment.tokens
     feeder = Feeder(trainer, assignment.sources, assignment.skip_bad, assignment.max_bad)
     goes_on, lag, error = True, {}, None
     try:
@@ -165,8 +165,8 @@ class ClusterFeeder(Feeder):
         shares = [parts[share :: len(workers)] for share in range(len(workers))]
         outcomes = self._play_round(workers, shares)
         started = time.perf_counter()
-        with self._trainer:
-            self.is_consistent, self._since = False, upkeep.next_version(self._trainer.state)
+        with self._trainer.paused:
+            self.is_consistent, self._since = False, upkeep.next_revision(self._trainer.state)
             merging.merge(self._trainer, [each.update for each in outcomes], merging.DEFAULT_RULE)
             self._merged = _united(
                 self._merged, [outcome.update.meta["positions"] for outcome in outcomes]

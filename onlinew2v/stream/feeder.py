@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import SentenceError, SettingsError, SourceError
-from onlinew2v.stream.framing import Block
-from onlinew2v.stream.source import Source
+from onlinew2v.stream.records.framing import Chunk
+from onlinew2v.stream.sources.base import Source
 
 logger = logging.getLogger("onlinew2v")
 
@@ -57,15 +57,14 @@ class Feeder:
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
             for source in self._sources:
-                saved = self._trainer.positions.get(source.name, {})
+                saved = self._trainer.positions.stored.get(source.name, {})
                 if saved.get("position") is not None:
                     source.format = source.format.after(saved.get("format", {}))
                 stack.callback(source.close)
                 source.start(saved.get("position"))
                 self._lanes.append(_Lane(source, saved.get("has_given", False)))
             self._open = list(self._lanes)
-            self._trainer.read_positions = self.positions
-            stack.callback(self._hand_back)
+            stack.enter_context(self._trainer.positions.kept_by(self.positions))
             self._feed: Callable[[bytes, bool], None] = stack.enter_context(self._trainer.feeding())
             self._stack = stack.pop_all()
         return self
@@ -73,11 +72,10 @@ class Feeder:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def _hand_back(self) -> None:
-        self._trainer.positions, self._trainer.read_positions = self.positions(), None
-
     def positions(self) -> dict[str, Any]:
-        return self._trainer.positions | {lane.source.name: lane.saved() for lane in self._lanes}
+        return self._trainer.positions.stored | {
+            lane.source.name: lane.saved() for lane in self._lanes
+        }
 
     def saved(self, positions: dict[str, Any]) -> None:
         for source in self._sources:
@@ -108,9 +106,9 @@ class Feeder:
 
     def _learn(self, lane: _Lane, chunk: Sequence[Any]) -> None:
         tokenizer = self._trainer.tokenizer
-        format = chunk.format if isinstance(chunk, Block) else lane.source.format.for_name("")
+        format = chunk.format if isinstance(chunk, Chunk) else lane.source.format.for_name("")
         try:
-            if isinstance(chunk, Block) and (text := chunk.text()) is not None:
+            if isinstance(chunk, Chunk) and (text := chunk.text()) is not None:
                 packed = tokenizer.pack_lines(text)
             else:
                 packed = b"".join(map(tokenizer.pack, map(format.sentence, chunk)))

@@ -15,12 +15,12 @@ import filelock
 
 from onlinew2v.engine.stats import Stats, read_stats
 from onlinew2v.errors import ModelInUseError, SettingsError
-from onlinew2v.model import Word2Vec
+from onlinew2v.model import Word2Vec, trainer_of
 from onlinew2v.settings import Settings
 from onlinew2v.storage.atomic import StrPath, remove_drafts
 from onlinew2v.stream.cluster import ClusterFeeder
 from onlinew2v.stream.feeder import DEFAULT_MAX_BAD, Feeder
-from onlinew2v.stream.source import Source
+from onlinew2v.stream.sources.base import Source
 
 logger = logging.getLogger("onlinew2v")
 
@@ -73,9 +73,11 @@ class Session:
         except BaseException:
             self.close()
             raise
-        trainer = self.model._trainer
+        trainer = trainer_of(self.model)
         self._on_disk = (
-            (trainer.state.tokens, trainer.edits, trainer.positions) if self.resumed else None
+            (trainer.state.tokens, trainer.edits, trainer.positions.stored)
+            if self.resumed
+            else None
         )
         self._saved_at = time.monotonic()
 
@@ -111,7 +113,7 @@ class Session:
         `dask.distributed.Client` whose workers do the learning. `on_progress` is called twice a
         second, and `on_step` with the model's token count after every chunk.
         """
-        trainer = self.model._trainer
+        trainer = trainer_of(self.model)
         feeder: Feeder
         if client is None:
             feeder = Feeder(trainer, sources, skip_bad, max_bad)
@@ -145,7 +147,7 @@ class Session:
             return meter.read(overall=True)
 
     def _save(self, feeder: Feeder) -> None:
-        trainer = self.model._trainer
+        trainer = trainer_of(self.model)
         present = trainer.state.tokens, trainer.edits, feeder.positions()
         if present != self._on_disk:
             self.model.save(self.path)
@@ -174,7 +176,7 @@ def _resume(path: Path, arguments: dict[str, Any]) -> Word2Vec:
         if name in _FREE_TO_CHANGE or callable(value)
     }
     model = Word2Vec.load(path, **free)
-    trained = model._trainer.settings.as_dict()
+    trained = trainer_of(model).settings.as_dict()
     for name, value in Settings(**trained | arguments).as_dict().items():
         if value != trained[name]:
             raise SettingsError(
@@ -219,10 +221,10 @@ class _Schedule:
 class _Meter:
     def __init__(self, session: Session, feeder: Feeder) -> None:
         self._session, self._feeder = session, feeder
-        self._first = self._last = time.monotonic(), session.model._trainer.state.tokens
+        self._first = self._last = time.monotonic(), trainer_of(session.model).state.tokens
 
     def read(self, overall: bool = False) -> Progress:
-        stats = read_stats(self._session.model._trainer, measure_tree=overall)
+        stats = read_stats(trainer_of(self._session.model), measure_tree=overall)
         now, (since, tokens) = time.monotonic(), self._first if overall else self._last
         self._last = now, stats.tokens
         return Progress(

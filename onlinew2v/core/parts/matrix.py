@@ -1,0 +1,173 @@
+"""Rows of weights, each with a step size of its own that needs no end of stream."""
+
+import math
+
+import numpy as np
+
+from onlinew2v.core.machine.arrays import CACHE_LINE, F32, I32, I64, grown, zeros
+from onlinew2v.core.machine.jit import inline
+from onlinew2v.core.machine.simd import (
+    GROUP,
+    LANES,
+    group_rows,
+    keep_rolled,
+    load,
+    prefetch,
+    prefetch_tile,
+    store,
+    total,
+    zero_chunk,
+)
+from onlinew2v.core.machine.structs import Struct
+
+# A row's record: its squared gradients so far (in the model's unit; infinite if the row is frozen),
+# its bias, and as an int64 the version at which it last changed.
+HEADER, ACCUMULATOR, BIAS = 4, 0, 1
+LINE = CACHE_LINE // 4  # Floats.
+# Rows fetched together, one fewer than a tile has: the usual negatives, or the rare end of a path.
+FETCHED = GROUP - 1
+
+
+class Scratch(Struct):
+    """Scratch rows."""
+
+    values: F32
+    stride: int
+
+
+class Matrix(Struct):
+    """A row moves by `rate / sqrt(floor + energy * fade)` times its gradient."""
+
+    values: F32  # Rows of `stride` floats; the padding stays zero.
+    stride: int
+    spare: int  # Rows at the end, for the threads' copies.
+    # One record per row, so that a step touches one more cache line and not three.
+    headers: F32
+    stamps: I64  # The same memory as `notes`.
+    revision: int
+    rate: float
+    floor: float
+    decay_scale: float
+    inverse_scale: float  # 1 / unit.
+
+    @property
+    def accumulators(self) -> F32:
+        return self.headers[ACCUMULATOR::HEADER]
+
+    @property
+    def bias(self) -> F32:
+        return self.headers[BIAS::HEADER]
+
+    @property
+    def changed(self) -> I64:
+        return self.stamps[1::2]
+
+    def rows(self, count: int, size: int) -> F32:
+        return self.values[: count * self.stride].reshape(count, self.stride)[:, :size]
+
+
+def padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+def new_matrix(rows: int, size: int) -> Matrix:
+    matrix = Matrix(stride=padded(size), decay_scale=1.0, inverse_scale=1.0)
+    reserve_rows(matrix, rows, 0)
+    return matrix
+
+
+def new_scratch(rows: int, size: int) -> Scratch:
+    return Scratch(values=zeros(rows * padded(size), np.float32), stride=padded(size))
+
+
+def reserve_rows(matrix: Matrix, rows: int, used: int) -> None:
+    rows += matrix.spare
+    matrix.values = grown(matrix.values, rows * matrix.stride, used * matrix.stride)
+    matrix.headers = grown(matrix.headers, rows * HEADER, used * HEADER)
+    matrix.stamps = matrix.headers.view(np.int64)
+
+
+@inline
+def mark_changed(matrix: Matrix, row: int) -> None:
+    matrix.stamps[2 * row + 1] = matrix.revision
+
+
+@inline
+def take_step(matrix: Matrix, row: int, squared: float) -> float:
+    """Charge a row with a gradient and return its step size."""
+    accumulator = matrix.headers[row * HEADER + ACCUMULATOR] + np.float32(squared) * np.float32(
+        matrix.decay_scale
+    )
+    matrix.headers[row * HEADER + ACCUMULATOR] = accumulator
+    mark_changed(matrix, row)
+    damping = np.float32(matrix.floor) + accumulator * np.float32(matrix.inverse_scale)
+    return float(np.float32(matrix.rate) / np.float32(math.sqrt(damping)))
+
+
+@inline
+def clear_row(matrix: Scratch | Matrix, row: int) -> None:
+    values, stride = matrix.values, matrix.stride
+    for column in range(0, stride, LANES):
+        keep_rolled()
+        store(values, row * stride + column, zero_chunk())
+
+
+@inline
+def copy_row(
+    target: Scratch | Matrix, to_row: int, source: Scratch | Matrix, from_row: int, scale: float
+) -> None:
+    into, out_of, stride = target.values, source.values, target.stride
+    for column in range(0, stride, LANES):
+        keep_rolled()
+        store(into, to_row * stride + column, load(out_of, from_row * stride + column) * scale)
+
+
+@inline
+def add_row(
+    target: Scratch | Matrix, to_row: int, source: Scratch | Matrix, from_row: int, scale: float
+) -> None:
+    into, out_of, stride = target.values, source.values, target.stride
+    for column in range(0, stride, LANES):
+        keep_rolled()
+        at = to_row * stride + column
+        store(into, at, load(into, at) + load(out_of, from_row * stride + column) * scale)
+
+
+@inline
+def squared_length(matrix: Scratch, row: int) -> float:
+    squares = zero_chunk()
+    for column in range(0, matrix.stride, LANES):
+        keep_rolled()
+        chunk = load(matrix.values, row * matrix.stride + column)
+        squares += chunk * chunk
+    return float(total(squares))
+
+
+@inline
+def erase_row(matrix: Matrix, row: int) -> None:
+    clear_row(matrix, row)
+    matrix.headers[row * HEADER + ACCUMULATOR] = matrix.headers[row * HEADER + BIAS] = 0
+    mark_changed(matrix, row)
+
+
+@inline
+def prefetch_row(matrix: Matrix, row: int) -> None:
+    values, stride = matrix.values, matrix.stride
+    for column in range(0, stride, LINE):
+        keep_rolled()
+        prefetch(values, row * stride + column)
+    prefetch(matrix.headers, row * HEADER)
+
+
+@inline
+def prefetch_group(matrix: Matrix, rows: I32, first: int) -> None:
+    starts = group_rows(rows, first, matrix.stride)[:FETCHED]
+    for column in range(0, matrix.stride, LINE):
+        keep_rolled()
+        prefetch_tile(matrix.values, starts, column)
+    prefetch_headers(matrix, rows, first)
+
+
+@inline
+def prefetch_headers(matrix: Matrix, rows: I32, first: int) -> None:
+    prefetch_tile(matrix.headers, group_rows(rows, first, HEADER)[:FETCHED], 0)

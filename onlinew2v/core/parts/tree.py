@@ -1,0 +1,116 @@
+"""The binary tree of hierarchical softmax, kept whole while words come and go.
+
+Inner node n owns output row n, and goes to side 1 with probability sigmoid(logit). A *branch* is
+`2 * node + side`. A *child* is an inner node, or `~row` for a word.
+"""
+
+import math
+
+import numpy as np
+
+from onlinew2v.core.machine.arrays import F64, I32
+from onlinew2v.core.machine.jit import inline, kernel
+from onlinew2v.core.machine.rng import Random, below
+from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.parts.matrix import ACCUMULATOR, BIAS, HEADER, Matrix, copy_row, erase_row
+from onlinew2v.core.parts.vocab import Vocab
+
+ROOT = -1  # The branch above the top child.
+_GRAFT_DRAWS = 4
+
+
+class Tree(Struct):
+    top: int
+    nodes: int  # Always the first rows, and one fewer than the words.
+    children: I32  # By branch.
+    node_branch: I32
+    word_branch: I32
+    rebuilds: int
+
+
+@inline
+def attach(tree: Tree, branch: int, child: int) -> None:
+    if branch == ROOT:
+        tree.top = child
+    else:
+        tree.children[branch] = child
+    if child < 0:
+        tree.word_branch[~child] = branch
+    else:
+        tree.node_branch[child] = branch
+
+
+@inline
+def _depth(tree: Tree, row: int) -> int:
+    branch, depth = int(tree.word_branch[row]), 0
+    while branch != ROOT:
+        branch, depth = int(tree.node_branch[branch >> 1]), depth + 1
+    return depth
+
+
+@kernel
+def graft(tree: Tree, outputs: Matrix, vocab: Vocab, random: Random, row: int) -> None:
+    """Pair a new word with one that lengthens the code little."""
+    if vocab.size == 1:
+        attach(tree, ROOT, ~row)
+        return
+    counts = vocab.counts
+    sibling, least = -1, np.inf
+    for _ in range(_GRAFT_DRAWS):
+        other = below(random, vocab.extent)
+        while other == row or not vocab.keys[other]:
+            other = (other + 1) % vocab.extent
+        cost = counts[other] + counts[row] * _depth(tree, other)
+        if cost < least:
+            sibling, least = other, cost
+    node = tree.nodes
+    tree.nodes += 1
+    erase_row(outputs, node)
+    outputs.headers[node * HEADER + BIAS] = log_odds(counts[row], counts[sibling])
+    branch = int(tree.word_branch[sibling])
+    attach(tree, branch, node)
+    attach(tree, 2 * node, ~sibling)
+    attach(tree, 2 * node + 1, ~row)
+
+
+@inline
+def log_odds(weight: float, against: float) -> float:
+    return min(max(math.log((weight + 1e-30) / (against + 1e-30)), -20.0), 20.0)
+
+
+@kernel
+def prune(tree: Tree, outputs: Matrix, row: int) -> None:
+    """Take a word out; its sibling takes their parent's place."""
+    branch = int(tree.word_branch[row])
+    if branch == ROOT:
+        return
+    node = branch >> 1
+    attach(tree, int(tree.node_branch[node]), int(tree.children[branch ^ 1]))
+    tree.nodes -= 1
+    last = tree.nodes
+    if node != last:
+        copy_row(outputs, node, outputs, last, 1.0)
+        outputs.headers[node * HEADER + ACCUMULATOR], outputs.headers[node * HEADER + BIAS] = (
+            outputs.headers[last * HEADER + ACCUMULATOR],
+            outputs.headers[last * HEADER + BIAS],
+        )
+        attach(tree, int(tree.node_branch[last]), node)
+        for side in range(2):
+            attach(tree, 2 * node + side, int(tree.children[2 * last + side]))
+
+
+@inline
+def list_top_down(tree: Tree, order: I32) -> None:
+    """Every inner node, parents before their children."""
+    listed = int(tree.nodes > 0)
+    order[0] = tree.top
+    for i in range(tree.nodes):
+        for side in range(2):
+            child = tree.children[2 * order[i] + side]
+            order[listed] = child
+            listed += child >= 0
+
+
+@inline
+def weight_of(child: int, counts: F64, weights: F64) -> float:
+    return float(counts[~child] if child < 0 else weights[child])

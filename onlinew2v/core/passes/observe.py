@@ -1,0 +1,151 @@
+"""Count a sentence's tokens, admitting and evicting words as their counts demand."""
+
+import math
+
+import numpy as np
+
+from onlinew2v.core.machine.hashing import GOLDEN, mix
+from onlinew2v.core.machine.jit import inline, kernel
+from onlinew2v.core.machine.rng import unit_interval
+from onlinew2v.core.machine.simd import prefetch, prefetch_shared
+from onlinew2v.core.parts import sampler, sketch, tree, vocab
+from onlinew2v.core.parts.batch import Batch
+from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row, mark_changed
+from onlinew2v.core.parts.replay import remember
+from onlinew2v.core.parts.subwords import claim_rows
+from onlinew2v.core.parts.vocab import NO_ROW
+from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SOFTMAX, State, Tally
+
+# At the cap a newcomer must beat its victim by this factor, or two rare words would take turns
+# and each lose its vector every time.
+EVICTION_MARGIN = 1.25
+LOOKAHEAD = 32  # Tokens; more than most sentences have, so that training covers the wait.
+
+
+@inline
+def tally(mean: Tally, total: float, weight: float) -> None:
+    kept = mean.span / (mean.span + weight)
+    mean.total = mean.total * kept + total
+    mean.weight = mean.weight * kept + weight
+
+
+@kernel
+def reset_row(state: State, row: int) -> None:
+    """Erase all that a word has left in its row. The sampler's slots pass to the next owner."""
+    state.vocab.counts[row] = 0.0
+    state.vocab.frozen[row] = 0
+    state.vocab.named[row] = state.revision
+    erase_row(state.inputs, row)
+    if state.rules.loss == HIERARCHICAL:
+        tree.prune(state.tree, state.outputs, row)
+    else:
+        erase_row(state.outputs, row)
+    vocab.remove(state.vocab, row)
+
+
+@kernel
+def admit(state: State, batch: Batch, token: int, count: float) -> int:
+    """Give a token of the batch a row. There must be one to spare."""
+    rules, inputs, key = state.rules, state.inputs, batch.keys[token]
+    start, stop = int(batch.edges[2 * token]), int(batch.edges[2 * token + 1])
+    row = vocab.insert(state.vocab, key, batch.text, start, stop)
+    state.admissions += 1
+    state.vocab.counts[row] = count
+    state.vocab.named[row] = state.revision
+    # Seeded by the word, so that machines which admit it independently start it alike.
+    bits = mix(key ^ np.uint64(rules.seed))
+    for column in range(rules.size):
+        noise = unit_interval(mix(bits + np.uint64(column) * GOLDEN)) - 0.5
+        inputs.values[row * inputs.stride + column] = noise * rules.initial_scale
+    if rules.loss == HIERARCHICAL:
+        tree.graft(state.tree, state.outputs, state.vocab, state.random, row)
+    elif rules.loss == SOFTMAX:
+        state.outputs.headers[row * HEADER + BIAS] = math.log(count / max(state.total, count))
+    else:
+        state.outputs.headers[row * HEADER + BIAS] = rules.initial_bias
+    if state.subwords.shortest:
+        claim_rows(state.subwords, batch.text, start, stop, state.ngram_scratch)
+    return row
+
+
+@inline
+def evict(state: State, row: int) -> None:
+    sketch.raise_to(state.sketch, state.vocab.keys[row], state.vocab.counts[row])
+    reset_row(state, row)
+    state.evictions += 1
+
+
+@kernel
+def _count_outsider(state: State, batch: Batch, token: int) -> int:
+    words = state.vocab
+    count = sketch.add(state.sketch, batch.keys[token], state.decay_scale)
+    if count < state.rules.admission * state.decay_scale:
+        return NO_ROW
+    if words.size == words.cap:
+        victim = vocab.rarest_word(words, state.random)
+        if victim == NO_ROW or count <= words.counts[victim] * EVICTION_MARGIN:
+            return NO_ROW
+        evict(state, victim)
+    return admit(state, batch, token, count)
+
+
+@inline
+def look_up(state: State, batch: Batch, start: int, stop: int) -> None:
+    words, keys, rows = state.vocab, batch.keys, batch.rows
+    last = batch.ends[batch.sentences] - 1
+    for token in range(start, stop):
+        # A token's slot, and then what its slot points to, are each fetched well before their use.
+        far, near = keys[min(token + 2 * LOOKAHEAD, last)], keys[min(token + LOOKAHEAD, last)]
+        prefetch_shared(words.slots, vocab.home_slot(words.slots, far))
+        likely = words.slots[vocab.home_slot(words.slots, near)] - 1
+        prefetch_shared(words.keys, likely)
+        prefetch(words.counts, likely)
+        if state.rules.loss == HIERARCHICAL:
+            prefetch_shared(state.tree.word_branch, likely)
+        else:
+            prefetch(state.sampler.fed, likely)
+        prefetch(state.inputs.headers, likely * HEADER)
+        rows[token] = vocab.find(words, keys[token])
+        if rows[token] == NO_ROW:
+            sketch.prefetch_counters(state.sketch, keys[token])
+
+
+@inline
+def _extend_stream_hash(state: State, key: np.uint64, tokens: int) -> None:
+    state.stream_hash = int(np.int64(mix(np.uint64(state.stream_hash) ^ key)))
+    before, state.tokens = state.tokens, state.tokens + tokens
+    if before ^ state.tokens > before:  # The top bit has moved.
+        state.milestones[1 + int(math.log2(state.tokens))] = state.stream_hash
+
+
+@kernel
+def observe(state: State, batch: Batch, start: int, stop: int) -> None:
+    """Count tokens `start` to `stop`, and leave their rows in the batch."""
+    words, rows, decay_scale = state.vocab, batch.rows, state.decay_scale
+    feeds = state.rules.loss == NEGATIVE_SAMPLING
+    admissions, unknown = state.admissions, 0
+    look_up(state, batch, start, stop)
+    _extend_stream_hash(
+        state, batch.keys[start] ^ (batch.keys[stop - 1] >> np.uint64(1)), stop - start
+    )
+    state.total += decay_scale * (stop - start)
+    for token in range(start, stop):
+        row = int(rows[token])
+        if state.admissions != admissions:
+            row = vocab.find(words, batch.keys[token])
+        if row != NO_ROW:
+            words.counts[row] += decay_scale
+        else:
+            unknown += 1
+            row = _count_outsider(state, batch, token)
+            if row == NO_ROW:
+                continue
+        mark_changed(state.inputs, row)
+        if feeds and sampler.is_due(state.sampler, row, words.counts[row]):
+            sampler.feed(state.sampler, state.random, row, words.counts[row])
+    if state.admissions != admissions:
+        for token in range(start, stop):
+            rows[token] = vocab.find(words, batch.keys[token])
+    tally(state.unknown, unknown, stop - start)
+    if state.rules.replay and stop - start > 1:
+        remember(state.history, state.random, batch.keys, start, stop)

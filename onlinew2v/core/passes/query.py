@@ -1,0 +1,197 @@
+"""Reads of the state. They use scratch space, but change nothing that is saved."""
+
+import math
+
+import numpy as np
+
+from onlinew2v.core.machine import simd
+from onlinew2v.core.machine.arrays import F32, F64, I32, I64, U8
+from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
+from onlinew2v.core.parts import sketch, vocab
+from onlinew2v.core.parts.batch import split
+from onlinew2v.core.parts.matrix import add_row, clear_row, prefetch_row
+from onlinew2v.core.parts.sampler import share
+from onlinew2v.core.parts.subwords import find_rows
+from onlinew2v.core.parts.tree import list_top_down
+from onlinew2v.core.parts.vocab import NO_ROW
+from onlinew2v.core.passes import windows
+from onlinew2v.core.portable import pooling
+from onlinew2v.core.portable.pooling import word_weight
+from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, Job, State, Worker, piece_end
+from onlinew2v.core.update import block as blocks
+from onlinew2v.core.update import paths
+
+adopt(pooling.word_weight)
+
+
+@kernel
+def _look_up(job: Job, packed: bytes) -> int:
+    batch, words = job.batch, job.state.vocab
+    split(batch, packed)
+    tokens = int(batch.ends[batch.sentences])
+    for token in range(tokens):
+        batch.rows[token] = vocab.find(words, batch.keys[token])
+    return tokens
+
+
+@entry
+def look_up(job: Job, packed: bytes) -> int:
+    """Leave the tokens' keys and rows in the batch, and return their number."""
+    return _look_up(job, packed)
+
+
+@inline
+def _count(job: Job, token: int) -> float:
+    state, row = job.state, job.batch.rows[token]
+    if row == NO_ROW:
+        return sketch.estimate(state.sketch, job.batch.keys[token])
+    return float(state.vocab.counts[row])
+
+
+@entry
+def frequencies(job: Job, out: F64) -> None:
+    for token in range(len(out)):
+        out[token] = _count(job, token) / job.state.decay_scale
+
+
+@kernel
+def _add_ngrams(job: Job, text: U8, start: int, stop: int, weight: float) -> bool:
+    """Add the mean of a spelling's n-grams to the worker's sum; false if none is known."""
+    subwords, ngrams, known = job.state.subwords, job.worker.ngram_scratch, False
+    count = find_rows(subwords, text, start, stop, ngrams)
+    for i in range(count):
+        known |= ngrams[i] != 0
+        add_row(job.worker.total, 0, subwords.vectors, ngrams[i], weight / count)
+    return known
+
+
+@inline
+def _add_word(job: Job, row: int, weight: float, with_output: bool) -> None:
+    state, words = job.state, job.state.vocab
+    add_row(job.worker.total, 0, state.inputs, row, weight)
+    if state.subwords.shortest and not words.frozen[row]:
+        _add_ngrams(
+            job, words.arena, words.starts[row], words.starts[row] + words.lengths[row], weight
+        )
+    if with_output:
+        add_row(job.worker.total, 0, state.outputs, row, weight)
+
+
+@entry
+def word_vectors(job: Job, rows: I64, with_output: int, out: F32) -> None:
+    size, total = job.state.rules.size, job.worker.total
+    for i in range(len(rows)):
+        clear_row(total, 0)
+        _add_word(job, rows[i], 1.0, with_output != 0)
+        for column in range(size):
+            out[i * size + column] = total.values[column]
+
+
+@entry
+def embed(job: Job, packed: bytes, out: F32) -> int:
+    """Pool each sentence's word vectors into a row of `out`; returns the batch's fault."""
+    state, batch, total = job.state, job.batch, job.worker.total
+    size, sums, tokens = state.rules.size, state.rules.sums_vectors != 0, _look_up(job, packed)
+    for sentence in range(batch.sentences):
+        clear_row(total, 0)
+        weights = 0.0
+        for token in range(batch.ends[sentence], batch.ends[sentence + 1]):
+            row, ahead = batch.rows[token], batch.rows[min(token + 8, tokens - 1)]
+            prefetch_row(state.inputs, ahead)
+            if sums:
+                prefetch_row(state.outputs, ahead)
+            if row != NO_ROW:
+                weight = word_weight(state.vocab.counts[row] / state.total, state.rules.weighted)
+                _add_word(job, row, weight, sums)
+                weights += weight
+            elif state.subwords.shortest:
+                start, stop = int(batch.edges[2 * token]), int(batch.edges[2 * token + 1])
+                weights += _add_ngrams(job, batch.text, start, stop, 1.0)
+        scale = np.float32(1 / weights if weights else 0)
+        for column in range(size):
+            out[sentence * size + column] = total.values[column] * scale
+    return batch.fault
+
+
+@entry
+def mark_words_of_changed_ngrams(job: Job, since: int, changed: U8) -> None:
+    words, subwords, ngrams = job.state.vocab, job.state.subwords, job.worker.ngram_scratch
+    for row in range(words.extent):
+        if not (changed[row] or words.frozen[row]) and words.keys[row]:
+            start = words.starts[row]
+            for i in range(
+                find_rows(subwords, words.arena, start, start + words.lengths[row], ngrams)
+            ):
+                changed[row] |= subwords.vectors.stamps[2 * ngrams[i] + 1] >= since
+
+
+@inline
+def _surprise(state: State, worker: Worker, centre: int, count: int) -> float:
+    """The mean of -log p(centre word | context) over the predictions that training would make."""
+    block, rules, row = worker.block, state.rules, worker.kept[centre]
+    block.tiles = block.predictions = 0
+    if rules.loss == NEGATIVE_SAMPLING:
+        targets = blocks.put_target(block, 0, row, np.float32(1))
+    elif rules.loss == HIERARCHICAL:
+        if centre % paths.CLIMBERS == 0:
+            paths.trace(worker.paths, state.tree, worker.kept, centre, count)
+        targets = paths.aim_at_path(worker.paths, centre, block)
+    else:
+        targets = windows.aim_at_vocabulary(state, block)
+    reach = rules.window if rules.window else count
+    windows.add_window(state, worker, targets, centre, reach, count)
+    blocks.compute_logits(block, state.outputs)
+    if rules.loss == NEGATIVE_SAMPLING:
+        # The logit estimates log(p(word | context) / (negative * p(word as a negative))).
+        prior = math.log(rules.negative * share(state.sampler, state.vocab.counts[row]))
+        for line in range(block.predictions):
+            block.errors[line * simd.STRIP] += prior
+    elif rules.loss != HIERARCHICAL:
+        return blocks.softmax_errors(block, row) / block.predictions
+    return blocks.logistic_loss(block) / block.predictions
+
+
+@entry
+def score(job: Job, out: F64) -> None:
+    """The surprise of each token of a batch that has been looked up."""
+    state, batch, worker = job.state, job.batch, job.worker
+    for sentence in range(batch.sentences):
+        start, end = int(batch.ends[sentence]), int(batch.ends[sentence + 1])
+        while start < end:
+            stop, count = piece_end(start, end), 0
+            for token in range(start, stop):
+                worker.kept[count] = batch.rows[token]
+                count += batch.rows[token] != NO_ROW
+            centre = entered = 0
+            for token in range(start, stop):
+                if batch.rows[token] == NO_ROW:
+                    out[token] = math.log(2 * (state.total / state.decay_scale + 1))
+                elif count == 1:
+                    out[token] = max(math.log(state.total / _count(job, token)), 0.0)
+                else:
+                    reach = state.rules.window if state.rules.window else count
+                    while entered < min(centre + reach + 1, count):
+                        windows.enter(state, worker, entered)
+                        entered += 1
+                    out[token] = _surprise(state, worker, centre, count)
+                    centre += 1
+            start = stop
+
+
+@entry
+def tree_probabilities(state: State, logits: F64, order: I32, reaches: F64, out: F64) -> None:
+    """Each word's probability, given every inner node's logit."""
+    tree = state.tree
+    list_top_down(tree, order)
+    if tree.top < 0:
+        out[~tree.top] = 1.0
+    for i in range(tree.nodes):
+        node = order[i]
+        reach = reaches[node] if i else 1.0
+        for side in range(2):
+            child = tree.children[2 * node + side]
+            chance = reach / (1 + math.exp((1 - 2 * side) * logits[node]))
+            if child < 0:
+                out[~child] = chance
+            else:
+                reaches[child] = chance

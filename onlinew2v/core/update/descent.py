@@ -1,0 +1,113 @@
+"""Apply a block's errors: move its outputs, and add to the gradients of its hidden rows.
+
+Later outputs are fetched meanwhile, a few cache lines with each column, because a burst of whole
+rows stalls the arithmetic behind it. `starts` are a tile's rows and `ahead` those being fetched.
+"""
+
+from typing import Any
+
+from onlinew2v.core.machine import simd
+from onlinew2v.core.machine.arrays import F32, I32
+from onlinew2v.core.machine.jit import inline
+from onlinew2v.core.machine.simd import CHUNK, GROUP, LANES, STRIP, WIDE
+from onlinew2v.core.parts.matrix import ACCUMULATOR, FETCHED, HEADER, LINE, Matrix, prefetch_headers
+from onlinew2v.core.update.block import HALF, Block, is_half_empty
+
+
+@inline
+def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
+    errors, steps = block.errors, block.steps
+    # A window's errors on one output all pull the same way, so it is charged with the square
+    # of their sum. With the sum of their squares, wide windows diverge.
+    summed = simd.zero_strip()
+    for line in range(block.bounds[tile], block.bounds[tile + 1]):
+        simd.keep_rolled()
+        summed += simd.load_strip(errors, line * STRIP)
+    headers = simd.group_rows(block.targets, tile * STRIP, HEADER)
+    charge = summed * summed * outputs.decay_scale
+    accumulator = simd.gather(outputs.headers, headers, ACCUMULATOR) + charge
+    step = outputs.rate / simd.sqrt(accumulator * outputs.inverse_scale + outputs.floor)
+    simd.store(steps, tile * STRIP, step)
+    simd.update_headers(outputs.headers, headers, charge, summed * step, outputs.revision)
+
+
+@inline
+def _fetch_columns(outputs: F32, ahead: Any, column: int, width: Any) -> None:
+    if column % LINE == 0:
+        for offset in range(0, len(width), LINE):
+            simd.prefetch_tile(outputs, ahead, column + offset)
+
+
+@inline
+def _descend_columns(
+    block: Block, tile: int, outputs: Matrix, starts: Any, ahead: Any, column: int, width: Any
+) -> int:
+    """A tile of outputs and its gradient stay in registers while the lines stream past.
+
+    Goes on from `column` while `width` fits, and returns the column that it reached.
+    """
+    hidden, pulls, values = block.hidden.values, block.gradients.values, outputs.values
+    errors, steps, line_starts = block.errors, block.steps, block.line_starts
+    first, stop, stride = block.bounds[tile], block.bounds[tile + 1], outputs.stride
+    while column + len(width) <= stride:
+        _fetch_columns(values, ahead, column, width)
+        weights = simd.load_tile(values, starts, column, width)
+        gradient, line = simd.zero_like(weights), first
+        while line < stop:
+            simd.keep_rolled()
+            error, at = simd.splat_tile(errors, line * STRIP, weights), line_starts[line] + column
+            gradient += error * simd.load_as(hidden, at, width)
+            simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
+            line += 1
+        moves = gradient * simd.splat_tile(steps, tile * STRIP, weights)
+        simd.add_tile(values, starts, column, moves)
+        column += len(width)
+    return column
+
+
+@inline
+def _descend_line(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: Any) -> None:
+    """A tile of one line, as under CBOW, has no sum to hold, so its errors stay in registers."""
+    hidden, pulls, values = block.hidden.values, block.gradients.values, outputs.values
+    line, shape = block.bounds[tile], simd.load_tile(values, starts, 0, CHUNK)
+    error, first = simd.splat_tile(block.errors, line * STRIP, shape), block.line_starts[line]
+    moves = error * simd.splat_tile(block.steps, tile * STRIP, shape)
+    for column in range(0, outputs.stride, LANES):
+        simd.keep_rolled()
+        _fetch_columns(values, ahead, column, CHUNK)
+        weights, at = simd.load_tile(values, starts, column, CHUNK), first + column
+        simd.store(pulls, at, simd.add_rows(simd.load(pulls, at), error * weights))
+        simd.add_tile(values, starts, column, moves * simd.load(hidden, at))
+
+
+@inline
+def _descend_rows(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: Any) -> None:
+    if block.bounds[tile + 1] == block.bounds[tile] + 1:
+        _descend_line(block, tile, outputs, starts, ahead)
+        return
+    column = _descend_columns(block, tile, outputs, starts, ahead, 0, WIDE)
+    if len(WIDE) > len(CHUNK):
+        _descend_columns(block, tile, outputs, starts, ahead, column, CHUNK)
+
+
+@inline
+def _descend_tile(block: Block, tile: int, outputs: Matrix, ahead: Any) -> None:
+    starts = simd.group_rows(block.targets, tile * STRIP, outputs.stride)
+    if is_half_empty(block, tile):
+        _descend_rows(block, tile, outputs, starts[:HALF], ahead)
+    else:
+        _descend_rows(block, tile, outputs, starts, ahead)
+
+
+@inline
+def descend(block: Block, outputs: Matrix, listed: I32, coming: int) -> None:
+    """The rows to fetch are those `listed` from `coming` on."""
+    for tile in range(block.tiles):
+        _choose_steps(block, tile, outputs)
+        if coming + GROUP <= len(listed):
+            prefetch_headers(outputs, listed, coming)
+            ahead = simd.group_rows(listed, coming, outputs.stride)[:FETCHED]
+            _descend_tile(block, tile, outputs, ahead)
+            coming += FETCHED
+        else:
+            _descend_tile(block, tile, outputs, ())

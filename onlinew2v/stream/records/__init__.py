@@ -1,0 +1,1 @@
+"""From a source's bytes to sentences: framing, formats, and the stages that records pass."""

@@ -1,0 +1,1 @@
+"""Where records come from: files, pipes and Kafka, each of which can say how far it has got."""

@@ -1,0 +1,65 @@
+"""Exact nearest neighbours by cosine, for one query or many."""
+
+import numpy as np
+
+from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors
+
+_QUERIES_AT_A_TIME = 512
+_SCORES_AT_A_TIME = 1 << 21
+_GROUP = 32
+
+
+def cosines(segment: Segment, queries: Vectors, lines: slice = slice(None)) -> Vectors:
+    """Lines by queries; minus infinity on lines that hold no word."""
+    matrix, scales, rows = segment
+    scores = matrix[lines] @ queries.T
+    if scales is not None:
+        scores *= scales[lines, None]
+    scores[np.flatnonzero(rows[lines] == NO_ROW)] = -np.inf
+    return scores
+
+
+def nearest(segments: list[Segment], queries: Vectors, count: int) -> list[tuple[RowIds, Vectors]]:
+    """For each unit query, the `count` nearest rows and their cosines, nearest first."""
+    batches = np.split(queries, range(_QUERIES_AT_A_TIME, len(queries), _QUERIES_AT_A_TIME))
+    return [found for batch in batches if len(batch) for found in _search(segments, batch, count)]
+
+
+def _search(segments: list[Segment], queries: Vectors, count: int) -> list[tuple[RowIds, Vectors]]:
+    """Sorting every score would cost more than computing it, so only the maximum of each small
+    group is looked at: the `count` best maxima give a floor, and few groups reach it."""
+    step = _SCORES_AT_A_TIME // len(queries) // _GROUP * _GROUP
+    floors = np.full(len(queries), np.finfo(np.float32).min)
+    found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, np.float32))]
+    for segment in segments:
+        for first in range(0, len(segment[0]), step):
+            scores = cosines(segment, queries, slice(first, first + step))
+            groups = len(scores) // _GROUP
+            # Group g is lines g, g + groups, ..., which lets NumPy reduce along whole rows.
+            grouped = scores[: groups * _GROUP].reshape(_GROUP, groups, len(queries))
+            maxima = grouped.max(axis=0)
+            if groups > count and (first == 0 or len(queries) == 1):
+                floors = np.maximum(floors, np.partition(maxima, -count, axis=0)[-count])
+            group, query = np.divmod(np.flatnonzero(maxima >= floors), len(queries))
+            member, hit = np.nonzero(grouped[:, group, query] >= floors[query])
+            rest, rest_query = np.nonzero(scores[groups * _GROUP :] >= floors)
+            lines = np.concatenate([member * groups + group[hit], groups * _GROUP + rest])
+            query = np.concatenate([query[hit], rest_query])
+            found.append((query, segment[2][first + lines], scores[lines, query]))
+            if sum(len(part[0]) for part in found[1:]) > 2 * count * len(queries):
+                found = [_best(found, count, floors)]
+    query, rows, best = _best(found, count, floors)
+    ends = np.searchsorted(query, np.arange(len(queries) + 1)).tolist()
+    return [(rows[ends[i] : ends[i + 1]], best[ends[i] : ends[i + 1]]) for i in range(len(queries))]
+
+
+def _best(
+    found: list[tuple[RowIds, RowIds, Vectors]], count: int, floors: Vectors
+) -> tuple[RowIds, RowIds, Vectors]:
+    """Each query's best candidates in order. Raises `floors` to the worst that is still needed."""
+    query, rows, scores = (np.concatenate(column) for column in zip(*found, strict=True))
+    order = np.argsort(4.0 * query - scores, kind="stable")
+    query, rows, scores = query[order], rows[order], scores[order]
+    rank = np.arange(len(query)) - np.searchsorted(query, np.arange(len(floors)))[query]
+    floors[query[rank == count - 1]] = scores[rank == count - 1]
+    return query[rank < count], rows[rank < count], scores[rank < count]

@@ -1,0 +1,195 @@
+"""The compiled update against the textbook gradient, written in plain NumPy."""
+
+import itertools
+
+import numpy as np
+import pytest
+from helpers import LOSSES, topic_sentences, trained
+
+from onlinew2v.core.passes import learn
+from onlinew2v.core.portable.ngrams import hash_ngrams
+from onlinew2v.engine.checkpoint import matrices
+
+STEP = 2e-4
+
+
+def randomized(**arguments):
+    model = trained(topic_sentences(300, words=6), **arguments)
+    rng, size = np.random.default_rng(0), model.vector_size
+    for matrix, used in matrices(model._trainer).values():
+        matrix.rows(used, size)[:] = rng.normal(size=(used, size)) / size**0.5
+    model._trainer.state.subwords.vectors.values[: model._trainer.state.inputs.stride] = 0
+    return model
+
+
+def weights(model):
+    found = {
+        name: matrix.rows(used, model.vector_size).astype(float)
+        for name, (matrix, used) in matrices(model._trainer).items()
+    }
+    return found | {
+        "bias": model._trainer.state.outputs.bias[: len(found["outputs"])].astype(float)
+    }
+
+
+def train_without_counting(model, sentence):
+    trainer = model._trainer
+    with trainer.paused, trainer.looked_up(trainer.tokenizer.pack(sentence)):
+        trainer.job.observes = 0
+        learn.learn(trainer.job, b"")
+
+
+def ngram_rows(model, word):
+    if not model.subwords:
+        return []
+    hashes, buckets = [0] * 128, model._trainer.state.subwords.buckets
+    count = hash_ngrams(word.encode(), 0, len(word), *model.subwords, hashes)
+    return [buckets[code % len(buckets)] for code in hashes[:count]]
+
+
+def oracle(model, sentence):
+    """The log-likelihood's gradient for whole-sentence windows, and each word's surprise."""
+    state, now = model._trainer.state, weights(model)
+    gradient = {name: np.zeros_like(values) for name, values in now.items()}
+    rows, ngrams = model._trainer.find(sentence), [ngram_rows(model, word) for word in sentence]
+    inputs = [
+        now["inputs"][row] + (now["ngrams"][n].mean(0) if n else 0)
+        for row, n in zip(rows, ngrams, strict=True)
+    ]
+    negatives = iter(state.sampler.reservoir[model._trainer.job.worker.draw : state.sampler.filled])
+    surprises = []
+    for centre, row in enumerate(rows):
+        if model.loss == "ns":
+            targets = [
+                row,
+                *(other for other in itertools.islice(negatives, model.negative) if other != row),
+            ]
+            labels = np.arange(len(targets)) == 0
+        elif model.loss == "hs":
+            branches = [state.tree.word_branch[row]]
+            while (above := state.tree.node_branch[branches[-1] // 2]) >= 0:
+                branches.append(above)
+            targets, labels = np.divmod(branches, 2)
+        else:
+            targets = np.arange(len(now["outputs"]))
+            labels = targets == row
+        context = [place for place in range(len(rows)) if place != centre]
+        bags = [[place] for place in context] if model.architecture == "skipgram" else [context]
+        surprises.append(0.0)
+        for bag in bags:
+            hidden = sum(inputs[place] for place in bag) / (len(bag) if model.cbow_mean else 1)
+            odds = np.exp(now["outputs"][targets] @ hidden + now["bias"][targets])
+            errors = labels - odds / (odds.sum() if model.loss == "softmax" else 1 + odds)
+            decisive = errors[labels] if model.loss == "softmax" else errors
+            surprises[-1] -= np.log1p(-np.abs(decisive)).sum() / len(bags)
+            np.add.at(gradient["outputs"], targets, np.outer(errors, hidden))
+            np.add.at(gradient["bias"], targets, errors)
+            for place in bag:  # As in word2vec and fastText, each member of a mean gets it all.
+                gradient["inputs"][rows[place]] += errors @ now["outputs"][targets]
+                np.add.at(
+                    gradient["ngrams"],
+                    np.array(ngrams[place], int),
+                    errors @ now["outputs"][targets],
+                )
+    return gradient, surprises
+
+
+SHAPES = [
+    {"vector_size": 1, "negative": 1},
+    {"vector_size": 16, "negative": 6, "subwords": (2, 3)},
+    {"vector_size": 100},
+    {"vector_size": 300, "negative": 25},
+]
+ARCHITECTURES = [{}, {"architecture": "cbow"}, {"architecture": "cbow", "cbow_mean": False}]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("length", [2, 11])
+def test_update_follows_the_gradient(loss, architecture, shape, length):
+    model = randomized(loss=loss, window=None, **architecture, **shape)
+    model._trainer.job.worker.draw = 0
+    for matrix, _ in matrices(model._trainer).values():
+        matrix.floor, matrix.rate = 1e12, STEP * 1e6
+    sentence = ["a0", "b3", "a1", "a0", "c5", "d2", "b0", "b3", "c1", "d4", "a5"][:length]
+    before, (gradient, _) = weights(model), oracle(model, sentence)
+    train_without_counting(model, sentence)
+    for name, after in weights(model).items():
+        tolerance = 0.03 * np.abs(gradient[name]).max(initial=0) + 2e-3
+        np.testing.assert_allclose(
+            (after - before[name]) / STEP, gradient[name], atol=tolerance, err_msg=name
+        )
+    assert np.abs(gradient["inputs"]).max() > 0.02
+
+
+def test_step_shrinks_with_the_squared_gradients_so_far():
+    model = randomized(window=None, negative=1, half_life=None)
+    model._trainer.job.worker.draw = 0
+    inputs, rows = model._trainer.state.inputs, model._trainer.find(["a0", "b1"])
+    before, energy = weights(model)["inputs"][rows], inputs.accumulators[rows]
+    gradient = oracle(model, ["a0", "b1"])[0]["inputs"][rows]
+    train_without_counting(model, ["a0", "b1"])
+    energy += (gradient**2).sum(axis=1)
+    steps = inputs.rate / np.sqrt(inputs.floor + energy)
+    np.testing.assert_allclose(inputs.accumulators[rows], energy, rtol=1e-3)
+    np.testing.assert_allclose(
+        weights(model)["inputs"][rows] - before, gradient * steps[:, None], atol=2e-3 * steps.max()
+    )
+
+
+@pytest.mark.parametrize("loss", ["hs", "softmax"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
+@pytest.mark.parametrize("subwords", [None, (2, 3)])
+def test_surprise_is_the_negative_log_likelihood(loss, architecture, subwords):
+    model = randomized(loss=loss, window=None, subwords=subwords, **architecture)
+    sentence = ["a0", "b3", "a1", "a0", "c5"]
+    scored = [value for _, value in model.score_one(sentence, per_token=True)]
+    np.testing.assert_allclose(scored, oracle(model, sentence)[1], rtol=1e-3)
+
+
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("window", [1, 3, 20])
+def test_a_word_is_pulled_only_by_its_window(architecture, window):
+    """Long enough to wrap the rings. Only one output is not zero, so only its contexts move."""
+    words = [f"w{i}" for i in range(200)]
+    reached = set()
+    for seed in range(40):
+        model = trained(
+            [words], loss="softmax", window=window, architecture=architecture, seed=seed
+        )
+        state = model._trainer.state
+        state.outputs.values[: 200 * state.outputs.stride], state.outputs.rate = 0, 0.0
+        state.outputs.bias[:200], state.outputs.bias[150] = 0, -25
+        state.outputs.rows(200, 16)[150] = 0.1
+        before = weights(model)["inputs"]
+        train_without_counting(model, words)
+        moved = np.flatnonzero(np.abs(weights(model)["inputs"] - before).max(axis=1) > 1e-4) - 150
+        reach = moved.max()
+        assert list(moved) == [*range(-reach, 0), *range(1, reach + 1)]
+        reached.add(reach)
+    assert max(reached) <= window and len(reached) >= min(window, 12)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("architecture", ARCHITECTURES, ids=str)
+def test_vectors_stay_finite_on_hostile_text_at_extreme_settings(loss, architecture):
+    for extreme in (
+        {"window": 50, "negative": 25, "learning_rate": 10, "half_life": 1},
+        {"vector_size": 1, "negative": 1, "subwords": (1, 16), "replay": 2, "half_life": 100},
+        {"vector_size": 300, "window": None, "ns_exponent": 0},
+    ):
+        model = trained(
+            [["a"] * 60, ["a", "b"] * 40, ["c", "a", "b"]] * 100,
+            loss=loss,
+            **architecture,
+            **extreme,
+        )
+        assert np.isfinite(model.wv.vectors).all() and np.isfinite(model.stats.loss)
+        assert np.isfinite(model.score_one("a b c d"))
+
+
+def test_one_line_a_million_times():
+    model = trained(itertools.repeat("to be or not", 1_000_000))
+    assert np.abs(model.wv.vectors).max() < 100
+    assert 0 < model.stats.loss < 6

@@ -1,0 +1,204 @@
+import copy
+import pickle
+import random
+import shutil
+import threading
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from helpers import VARIANTS, churning_sentences, topic_sentences, trained, wait_until
+
+from onlinew2v import FormatError, WordVectors, serve
+
+
+def contents(wv):
+    words, vectors = wv.most_frequent()
+    return {word: vector.tobytes() for word, vector in zip(words, vectors, strict=True)}
+
+
+@pytest.fixture
+def chain(tmp_path):
+    """A model that has published a snapshot and, as versions 2 to 4, three deltas."""
+    model = trained([range(2000)], vectors="input")
+    model.publish(tmp_path)
+    served = WordVectors.open(tmp_path)
+    for word in "xyz":
+        model.learn_one([word, 1])
+        model.publish(tmp_path)
+    assert len(list(tmp_path.glob("*.delta"))) == 3
+    return model, served
+
+
+@pytest.mark.parametrize(
+    "variant", [*VARIANTS, {"vectors": "input", "pooling": "weighted"}], ids=str
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_replicas_equal_the_trainer_whatever_happens(variant, seed, tmp_path):
+    rng, sentences = random.Random(seed), iter(churning_sentences(2000, seed))
+    model = trained([range(400)], max_vocab_size=400, half_life=150, **variant)
+    saved, truth = copy.deepcopy(model), {model.publish(tmp_path): contents(model.wv)}
+    served, mirror, mirrored = WordVectors.open(tmp_path), {}, None
+    for _ in range(150):
+        action = rng.choice(
+            ["learn"] * 5
+            + ["publish"] * 5
+            + ["refresh"] * 3
+            + ["forget", "save", "crash", "reopen"]
+        )
+        if action == "learn":
+            model.learn_many(next(sentences) for _ in range(rng.randint(1, 5)))
+        elif action == "forget":
+            model.forget(rng.sample(model.wv.index_to_key, 2))
+        elif action == "save":
+            saved = copy.deepcopy(model)
+        elif action == "crash":
+            model = copy.deepcopy(saved)
+        elif action == "publish":
+            truth[model.publish(tmp_path)] = contents(model.wv)
+            text = "w1 w2 w3 w77x 5"
+            np.testing.assert_allclose(
+                WordVectors.open(tmp_path).embed(text), model.wv.embed(text), atol=1e-5
+            )
+        elif action == "reopen":
+            version = rng.choice(served.versions)
+            assert contents(WordVectors.open(tmp_path, version)) == truth[version]
+        else:
+            served.refresh()
+            assert served.version == max(truth) and contents(served) == truth[served.version]
+            assert {word for word, _ in served.most_similar(np.ones(16), topn=500)} == set(
+                truth[served.version]
+            )
+            assert all((word in served) == (word in truth[served.version]) for word in mirror)
+            for word, vector in served.changes(mirrored):
+                assert mirror.pop(word, None) != (vector if vector is None else vector.tobytes())
+                mirror |= {} if vector is None else {word: vector.tobytes()}
+            mirrored = served.snapshot()
+            assert mirror == truth[served.version]
+    assert model.stats.evictions
+
+
+def test_readers_never_see_a_mixed_version(tmp_path):
+    model = trained([range(300)], vectors="input")
+    truth, words = {}, [1, 2, 3]
+    truth[model.publish(tmp_path)] = model.wv[words].tobytes()
+    served, seen, errors, done = WordVectors.open(tmp_path), set(), [], threading.Event()
+
+    def read():
+        try:
+            while not done.wait(0.001):
+                served.refresh()
+                seen.add(served[words].tobytes())
+                assert len(served.most_similar(1)) == 10
+        except Exception as error:
+            errors.append(error)
+
+    threads = [threading.Thread(target=read) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for round in range(1000):
+        model.learn_one([*words, f"new{round}"])
+        truth[model.publish(tmp_path)] = model.wv[words].tobytes()
+    done.set()
+    for thread in threads:
+        thread.join()
+    assert not errors and len(seen) > 50 and seen <= set(truth.values())
+    sizes = [path.stat().st_size for path in tmp_path.iterdir()]
+    assert sum(sizes) < 4 * max(sizes)
+
+
+def test_publishing_nothing_new_writes_nothing(chain, tmp_path):
+    model, served = chain
+    assert model.publish(tmp_path) == 4 and served.refresh() and not served.refresh()
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [("gap", "missing"), ("flip", "checksum"), ("cut", "cut short"), ("foreign", "lineage")],
+)
+def test_a_reader_keeps_its_last_good_version(chain, tmp_path, tmp_path_factory, harm, cause):
+    (model, served), path = chain, tmp_path / "000000000003.delta"
+    data = path.read_bytes()
+    path.unlink()
+    if harm == "foreign":
+        other, elsewhere = trained([range(2000)], vectors="input"), tmp_path_factory.mktemp("other")
+        for _ in range(3):
+            other.publish(elsewhere), other.learn_one("q r")
+        shutil.copy(elsewhere / path.name, path)
+    elif harm != "gap":
+        path.write_bytes(data[:-40] + (b"\xff" + data[-39:] if harm == "flip" else b""))
+    for _ in range(2):
+        with pytest.raises(FormatError, match=cause):
+            served.refresh()
+    for wv in (served, WordVectors.open(tmp_path)):
+        assert wv.version == 2 and "x" in wv and "y" not in wv
+    model.publish(tmp_path)  # The trainer sees the harm too, and starts a new chain.
+    assert served.refresh() and contents(served) == contents(model.wv)
+
+
+def test_opening_falls_back_from_a_damaged_snapshot(chain, tmp_path):
+    copy.deepcopy(chain[0]).publish(tmp_path)
+    (tmp_path / "000000000005.snapshot").write_bytes(b"")
+    assert WordVectors.open(tmp_path).version == 4
+
+
+def test_pinning_and_changes(chain, tmp_path):
+    _, served = chain
+    served.refresh()
+    assert served.pin(2) and not served.refresh() and "y" not in served
+    with pytest.raises(FormatError, match="version 9"):
+        served.pin(9)
+    assert served.pin(None) and served.versions == [1, 2, 3, 4]
+    assert {change.word for change in served.changes(since=2)} == {"y", "z", "1"}
+    assert contents(pickle.loads(pickle.dumps(served))) == contents(served)
+
+
+def test_a_folder_that_starts_anew_is_followed_but_one_that_lost_files_is_not(chain, tmp_path):
+    _, served = chain
+    served.refresh()
+    (tmp_path / "000000000004.delta").unlink()
+    with pytest.raises(FormatError, match="gone"):
+        served.refresh()
+    shutil.rmtree(tmp_path)
+    trained(topic_sentences(2000) + [["anew"]]).publish(tmp_path)
+    assert served.refresh() and "anew" in served
+
+
+def test_the_service(tmp_path):
+    model = trained(topic_sentences(300) + [["a/b?", "\ud800"]])
+    model.publish(tmp_path)
+    with TestClient(serve.create_app(tmp_path)) as client:
+        assert (
+            client.get("/vector", params={"word": "a/b?"}).json()["vector"]
+            == model.wv["a/b?"].tolist()
+        )
+        assert client.post("/vectors", json={"words": ["no", "a1"]}).json()["vectors"] == [
+            None,
+            model.wv["a1"].tolist(),
+        ]
+        found = client.get("/neighbours?word=a1&word=b1&minus=a2&topn=1000").json()["neighbours"]
+        assert [word for word, _ in found] == [
+            word for word, _ in model.wv.most_similar(["a1", "b1"], "a2", 1000)
+        ]
+        assert client.get("/similarity?a=a1&b=a2").json()["similarity"] == pytest.approx(
+            model.wv.similarity("a1", "a2")
+        )
+        embedded = client.post("/embed", json={"texts": ["A1, b2!", ["a1"], ""]}).json()["vectors"]
+        np.testing.assert_allclose(embedded, model.transform_many(["a1 b2", "a1", ""]), atol=1e-6)
+
+        assert client.get("/vector?word=no").status_code == 404
+        assert client.get("/neighbours?word=a1&topn=1001").status_code == 422
+        assert client.post("/embed", json={"texts": ["a"] * 1001}).status_code == 422
+        assert (
+            client.post(
+                "/embed", content=iter([b" " * serve.app.MAX_BODY_BYTES, b"{}"])
+            ).status_code
+            == 413
+        )
+
+        model.learn_one("late arrival")
+        version = model.publish(tmp_path)
+        wait_until(lambda: client.get("/version").json()["version"] == version)
+        (tmp_path / f"{version + 1:012d}.delta").write_bytes(b"junk")
+        wait_until(lambda: client.get("/health").json()["status"] == "stale")
+        assert client.get("/vector?word=late").json()["version"] == version
