@@ -5,7 +5,10 @@ import sys
 import time
 from pathlib import Path
 
+from click.testing import CliRunner
+
 from onlinew2v import Word2Vec
+from onlinew2v.cli.main import cli
 from onlinew2v.engine import checkpoint
 
 ROOT = Path(__file__).parent.parent
@@ -80,3 +83,9 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def invoke(*arguments):
+    result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout

@@ -7,7 +7,7 @@ import warnings
 import click
 
 from onlinew2v import __version__
-from onlinew2v.cli import demo, deploy, export, info, inspect, train
+from onlinew2v.cli import demo, deploy, export, info, inspect, plot, train
 from onlinew2v.cli.display import LogHandler, logger
 from onlinew2v.errors import Word2VecError
 
@@ -19,7 +19,7 @@ from onlinew2v.errors import Word2VecError
         inspect.evaluate,
         info.info,
         export.export,
-        inspect.plot,
+        plot.plot,
         deploy.drift,
         deploy.serve,
         demo.demo,

@@ -83,3 +83,8 @@ def open_vectors(path: str | Path) -> WordVectors:
     if is_container(path):
         return Word2Vec.load(path).wv
     return Word2Vec.from_vectors(path, tokenizer=str.split).wv
+
+
+def as_learned(wv: WordVectors, typed: tuple[str, ...]) -> list[str]:
+    """`King` means `king` to a model whose tokenizer folds case."""
+    return [word if word in wv or word.lower() not in wv else word.lower() for word in typed]

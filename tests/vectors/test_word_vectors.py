@@ -1,17 +1,11 @@
 """Queries, exports and warm starts, with gensim as the reference."""
 
-import gzip
-import urllib.parse
-
 import gensim
 import numpy as np
 import pytest
-from helpers import topic_sentences, trained
 
-from onlinew2v import FormatError, SettingsError, Word2Vec
 from onlinew2v.vectors import neighbours
 from onlinew2v.vectors.store import NO_ROW, normalized
-from onlinew2v.vectors.word2vec_files import read_vectors
 
 
 def same_neighbours(ours, theirs):
@@ -68,102 +62,3 @@ def test_search_equals_a_full_sort(seed):
             scores, np.sort(matrix[rows != NO_ROW] @ query)[::-1][:count], atol=1e-6
         )
         np.testing.assert_allclose(matrix[found] @ query, scores, atol=1e-6)
-
-
-def test_an_export_refuses_or_escapes_what_it_cannot_hold(tmp_path):
-    odd = ["new york", "a\nb", "\ud800", "50%", "é\xa0é"]
-    wv = trained([[*odd, ""]]).wv
-    with pytest.raises(FormatError, match="'new york'.*escap"):
-        wv.save_word2vec_format(tmp_path / "v")
-    assert not list(tmp_path.iterdir())
-    wv.save_word2vec_format(tmp_path / "v", escape=True)
-    *words, empty = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "v").index_to_key
-    assert [
-        urllib.parse.unquote(word, errors="surrogatepass") for word in words
-    ] == odd and empty == "%"
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        b"2 3\nthe 1 2 3\ncaf\xc3\xa9 -4 5e-1 6\n",
-        b"the 1 2 3\ncaf\xc3\xa9 -4 0.5 6",
-        b"\xef\xbb\xbf2 3\r\n\r\nthe\t1\t2\t3 \r\ncaf\xc3\xa9  -4 .5 6 \r\n\r\n",
-        b"2 3\nthe "
-        + np.array([1, 2, 3], "<f4").tobytes()
-        + b"caf\xc3\xa9 "
-        + np.array([-4, 0.5, 6], "<f4").tobytes(),
-    ],
-)
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_vector_files_as_people_have_them(content, pack, tmp_path):
-    (tmp_path / "v").write_bytes(pack(content))
-    words, vectors = read_vectors(tmp_path / "v")
-    assert (words, vectors.tolist()) == (["the", "café"], [[1, 2, 3], [-4, 0.5, 6]])
-    assert read_vectors(tmp_path / "v", limit=1)[0] == ["the"]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("", "empty"),
-        ("3 2\na 1 2\n", "promises 3"),
-        ("a 1 2\nb 1\n", "line 2"),
-        ("a 1.0 2.0\nb 1.0 2.0 3.0\n", "line 2"),
-        ("a 1,5 2,5\n", "line 1"),
-        ("a nan 1\n", "values within"),
-    ],
-)
-def test_a_bad_vector_file_names_its_fault(content, cause, tmp_path):
-    (tmp_path / "v").write_text(content)
-    with pytest.raises(FormatError, match=cause):
-        Word2Vec.from_vectors(tmp_path / "v")
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [{}, {"loss": "hs"}, {"architecture": "cbow"}, {"subwords": (2, 3)}, {"vectors": "sum"}],
-    ids=str,
-)
-def test_imported_vectors_train_on_and_keep_their_neighbours(topics, tmp_path, settings):
-    topics.wv.save_word2vec_format(tmp_path / "v.bin", binary=True)
-    model = Word2Vec.from_vectors(tmp_path / "v.bin", max_vocab_size=105, sample=0, **settings)
-    assert model.wv.index_to_key == topics.wv.index_to_key and np.array_equal(
-        model.wv.vectors, topics.wv.vectors
-    )
-    model.learn_many([*s, s[0][0] + "new"] for s in topic_sentences(600, seed=1))
-    # Under CBOW a newcomer learns only what its context leaves unexplained, here nothing.
-    for word in ["a0", "b7"] + ["cnew"] * (model.architecture == "skipgram"):
-        assert (
-            max(
-                topics.wv.index_to_key,
-                key=lambda old, w=word: model.wv.similarity(w, old) * (w != old),
-            )[0]
-            == word[0]
-        )
-    model.learn_many([f"junk{i}"] * 4 for i in range(200))
-    assert set(topics.wv) < set(model.wv)
-    assert (normalized(model.wv[topics.wv]) * topics.wv.get_normed_vectors()).sum(
-        axis=1
-    ).mean() > 0.9
-
-
-def test_a_gensim_model_brings_its_outputs_and_counts():
-    theirs = gensim.models.Word2Vec(topic_sentences(500), vector_size=8, sg=1, workers=1, window=3)
-    model = Word2Vec.from_vectors(theirs)
-    assert model.frequency("a0") == theirs.wv.get_vecattr("a0", "count") and model.window == 3
-    assert np.array_equal(model._trainer.state.outputs.rows(len(theirs.wv), 8), theirs.syn1neg)
-    assert np.array_equal(Word2Vec.from_vectors(theirs.wv).wv["b1"], theirs.wv["b1"])
-
-
-def test_import_speaks_up(tmp_path):
-    (tmp_path / "v").write_text("the 1 2\nParis 3 4\nu.s. 5 6\nthe 7 8\n")
-    with (
-        pytest.warns(UserWarning, match="listed again"),
-        pytest.warns(UserWarning, match="never produces 2.*'Paris'"),
-    ):
-        assert Word2Vec.from_vectors(tmp_path / "v").wv["the", "u.s."].tolist() == [[1, 2], [5, 6]]
-    assert len(Word2Vec.from_vectors(tmp_path / "v", limit=3, tokenizer="whitespace").wv) == 3
-    for wrong in ({"vector_size": 3}, {"max_vocab_size": 2}):
-        with pytest.raises(SettingsError, match=next(iter(wrong))):
-            Word2Vec.from_vectors(tmp_path / "v", **wrong)

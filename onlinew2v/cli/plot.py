@@ -1,0 +1,59 @@
+"""`onlinew2v plot`."""
+
+from pathlib import Path
+
+import click
+
+from onlinew2v.cli.options import NEW_FILE, POSITIVE, as_learned, open_vectors
+from onlinew2v.evaluate.projection import METHODS, project
+
+_IMAGES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@click.argument("model")
+@click.argument("words", nargs=-1)
+@click.option(
+    "--output",
+    "-o",
+    "outputs",
+    type=NEW_FILE,
+    multiple=True,
+    help="A .png, .svg, .pdf or .html file.  [default: map.png and map.html]",
+)
+@click.option(
+    "--top",
+    type=POSITIVE,
+    default=300,
+    show_default=True,
+    help="Without WORDS, this many frequent ones.",
+)
+@click.option(
+    "--neighbours",
+    type=click.IntRange(0, 1000),
+    default=0,
+    help="Add this many neighbours of each of WORDS.",
+)
+@click.option("--method", type=click.Choice(METHODS), default="tsne", show_default=True)
+def plot(
+    model: str,
+    words: tuple[str, ...],
+    outputs: tuple[Path, ...],
+    top: int,
+    neighbours: int,
+    method: str,
+) -> None:
+    """Draw a map of WORDS, or of the most frequent words."""
+    from onlinew2v.evaluate.page import write_page
+    from onlinew2v.evaluate.pictures import draw_map
+
+    outputs = outputs or (Path("map.png"), Path("map.html"))
+    if any(output.suffix.lower() not in (*_IMAGES, ".html") for output in outputs):
+        raise click.UsageError(f"an output must end in {', '.join(_IMAGES)} or .html")
+    wv = open_vectors(model)
+    chosen = as_learned(wv, words)
+    chosen += [word for found in wv.most_similar_many(chosen, neighbours) for word, _ in found]
+    word_map = project(wv, chosen or top, method)
+    for output in outputs:
+        (write_page if output.suffix.lower() == ".html" else draw_map)(word_map, output)
+        click.echo(f"wrote {output}", err=True)
