@@ -1,8 +1,9 @@
 """Learn from files, pipes, Kafka or your own source, each record exactly once."""
 
 from onlinew2v.errors import ModelInUseError, SourceError
+from onlinew2v.stream.progress import Progress
 from onlinew2v.stream.records.formats import RecordFormat
-from onlinew2v.stream.session import Progress, Session
+from onlinew2v.stream.session import Session
 from onlinew2v.stream.sources.base import Source
 from onlinew2v.stream.sources.files import FileSource
 from onlinew2v.stream.sources.kafka import KafkaSource

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from onlinew2v.extras import require
-from onlinew2v.stream.session import Progress
+from onlinew2v.stream.progress import Progress
 
 
 class Metrics:

@@ -7,40 +7,24 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import filelock
 
-from onlinew2v.engine.stats import Stats, read_stats
 from onlinew2v.errors import ModelInUseError, SettingsError
 from onlinew2v.model import Word2Vec, trainer_of
 from onlinew2v.settings import Settings
 from onlinew2v.storage.atomic import StrPath, remove_drafts
 from onlinew2v.stream.cluster import ClusterFeeder
 from onlinew2v.stream.feeder import DEFAULT_MAX_BAD, Feeder
+from onlinew2v.stream.progress import Meter, Outputs, Progress
 from onlinew2v.stream.sources.base import Source
 
 logger = logging.getLogger("onlinew2v")
 
 _PROGRESS_SECONDS = 0.5
 _FREE_TO_CHANGE = ("workers", "on", "prefix")
-
-
-@dataclass(frozen=True)
-class Progress:
-    stats: Stats
-    new_tokens: int
-    """Learned in this run."""
-    seconds: float
-    rate: float
-    """Tokens per second since the last report; in the final one, over the whole run."""
-    lag: dict[str, int]
-    """By source: messages for Kafka, bytes for files."""
-    bad_records: int
-    checkpoint_age: float
-    """Seconds since the checkpoint on disk last held all that had been learned."""
 
 
 class Session:
@@ -79,7 +63,7 @@ class Session:
             if self.resumed
             else None
         )
-        self._saved_at = time.monotonic()
+        self._outputs = Outputs(saved_at=time.monotonic())
 
     def __enter__(self) -> Self:
         return self
@@ -120,7 +104,7 @@ class Session:
         else:
             feeder = ClusterFeeder(trainer, sources, skip_bad, max_bad, client)
         with self._stopped_by_signals(), feeder:
-            meter = _Meter(self, feeder)
+            meter = Meter(trainer, feeder)
             self._save(feeder)  # Fixes the first positions, and finds an unwritable path at once.
             saves = _Schedule(checkpoint_every, checkpoint_tokens, trainer.state.tokens)
             publishes, reports = _Schedule(publish_every), _Schedule(_PROGRESS_SECONDS)
@@ -138,13 +122,13 @@ class Session:
                             self.model.publish(publish)
                     if on_progress is not None and reports.is_due():
                         with reports.restarted():
-                            on_progress(meter.read())
+                            on_progress(meter.read(self._outputs))
             finally:
                 if feeder.is_consistent:
                     self._save(feeder)
             if publish is not None:
                 self.model.publish(publish)
-            return meter.read(overall=True)
+            return meter.read(self._outputs, overall=True)
 
     def _save(self, feeder: Feeder) -> None:
         trainer = trainer_of(self.model)
@@ -153,7 +137,7 @@ class Session:
             self.model.save(self.path)
             self._on_disk = present
             feeder.saved(present[2])
-        self._saved_at = time.monotonic()
+        self._outputs.saved_at = time.monotonic()
 
     @contextlib.contextmanager
     def _stopped_by_signals(self) -> Iterator[None]:
@@ -216,23 +200,3 @@ class _Schedule:
         """The interval starts once the work is done, so slow work cannot crowd out learning."""
         yield
         self._last_time, self._last_tokens = time.monotonic(), self._tokens_now
-
-
-class _Meter:
-    def __init__(self, session: Session, feeder: Feeder) -> None:
-        self._session, self._feeder = session, feeder
-        self._first = self._last = time.monotonic(), trainer_of(session.model).state.tokens
-
-    def read(self, overall: bool = False) -> Progress:
-        stats = read_stats(trainer_of(self._session.model), measure_tree=overall)
-        now, (since, tokens) = time.monotonic(), self._first if overall else self._last
-        self._last = now, stats.tokens
-        return Progress(
-            stats=stats,
-            new_tokens=stats.tokens - self._first[1],
-            seconds=now - self._first[0],
-            rate=(stats.tokens - tokens) / max(now - since, 1e-9),
-            lag=self._feeder.lag(),
-            bad_records=self._feeder.bad_records,
-            checkpoint_age=now - self._session._saved_at,
-        )
