@@ -66,7 +66,8 @@ class Cursor:
         self.ended = False
 
     def _rewind(self) -> None:
-        self._file.seek(0)
+        self._raw.seek(0)
+        self._file = decompressed(self._raw, self.path)
         self._read, self._format = as_narrow(self._file.read, self._given_format)
         self._offset, self._surplus = 0, b""
 
