@@ -105,7 +105,7 @@ def test_wv_is_live_and_its_arrays_are_not(variant):
     copies = kept.copy(), matrix.copy()
     assert "fresh" not in dict(wv.most_similar("a0", topn=1000))
     model.learn_many([["a0", "fresh"]] * 5)
-    assert dict(wv.most_similar("a0", topn=1000))["fresh"] == pytest.approx(
+    assert dict(wv.most_similar("a0", topn=1000, shrinkage=0))["fresh"] == pytest.approx(
         wv.similarity("a0", "fresh"), abs=1e-5
     )
     assert np.array_equal(kept, copies[0]) and np.array_equal(matrix, copies[1])

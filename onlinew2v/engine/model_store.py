@@ -36,6 +36,7 @@ class ModelStore(VectorStore):
         self._units = np.zeros((0, self.vector_size), np.float32)
         self._unit_rows = np.zeros(0, np.int64)
         self._units_since, self._units_identity = 0, object()
+        self._memo: tuple[object, dict[Any, Any]] = None, {}
 
     @property
     def tokenizer(self) -> Tokenizer:  # type: ignore[override]
@@ -50,6 +51,11 @@ class ModelStore(VectorStore):
     def identity(self) -> object:
         return self.trainer.state.tokens, self.trainer.edits
 
+    def memo(self) -> dict[Any, Any]:
+        if self._memo[0] != self.identity():
+            self._memo = self.identity(), {}
+        return self._memo[1]
+
     def find(self, words: Sequence[str]) -> RowIds:
         return self.trainer.find(words)
 
@@ -62,6 +68,15 @@ class ModelStore(VectorStore):
 
     def counts(self, rows: RowIds) -> NDArray[np.float64]:
         return self._vocab.counts[rows]
+
+    def occurrences(self, rows: RowIds) -> NDArray[np.float64]:
+        decayed = self.counts(rows) / self.trainer.state.decay_scale
+        return np.where(self._exempt(rows), np.inf, decayed)
+
+    def _exempt(self, rows: RowIds) -> NDArray[np.uint8]:
+        """The count of a frozen or imported word says nothing about how good its vector is."""
+        is_warm_start = self.trainer.state.milestones[0] != 0
+        return (self._vocab.frozen[rows] | is_warm_start).astype(np.uint8)
 
     def vectors(self, rows: RowIds, with_output: bool | None = None) -> Vectors:
         out = np.empty((len(rows), self.vector_size), np.float32)
@@ -140,6 +155,7 @@ class ModelStore(VectorStore):
             "spellings": spellings,
             "spelling_ends": ends,
             "counts": self.counts(rows),
+            "exempt": self._exempt(rows),
             "ngram_buckets": buckets.astype(np.int32),
             "ngram_vectors": ngram_vectors[subwords.buckets[buckets]],
         }
@@ -156,6 +172,7 @@ class ModelStore(VectorStore):
             "extent": self._vocab.extent,
             "tokens": state.tokens,
             "total": state.total,
+            "decay_scale": state.decay_scale,
             "tokenizer": self.tokenizer.name,
             "pooling": settings.pooling,
             "subwords": settings.subwords,

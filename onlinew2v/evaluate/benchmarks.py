@@ -13,6 +13,7 @@ import numpy as np
 from onlinew2v.errors import FormatError
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.vectors import WordVectors, neighbours
+from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE
 from onlinew2v.vectors.store import Vectors, normalized
 
 logger = logging.getLogger("onlinew2v")
@@ -131,6 +132,24 @@ def similarity(wv: WordVectors, pairs: Sequence[Pair]) -> Score:
     return rank_correlation(
         pairs, np.array(words, object)[has_vector].tolist(), vectors[has_vector]
     )
+
+
+def recall(
+    wv: WordVectors, pairs: Sequence[Pair], topn: int = 10, *, shrinkage: float = DEFAULT_SHRINKAGE
+) -> Score:
+    """How often a word of the best-rated fifth of the pairs has the other among its neighbours."""
+    spelled = {word.lower(): word for word in reversed(wv.index_to_key)}
+    best = sorted(pairs, key=lambda pair: -pair[2])[: math.ceil(len(pairs) / 5)]
+    known = [(a, b) for a, b, _ in best if a in spelled and b in spelled and a != b]
+    if not known:
+        return Score(math.nan, 0, len(best))
+    both_ways = known + [(b, a) for a, b in known]
+    found = wv.most_similar_many([spelled[a] for a, _ in both_ways], topn, shrinkage=shrinkage)
+    hits = sum(
+        any(word.lower() == other for word, _ in nearest)
+        for (_, other), nearest in zip(both_ways, found, strict=True)
+    )
+    return Score(hits / len(both_ways), len(known), len(best))
 
 
 def analogy(

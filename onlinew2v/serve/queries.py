@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, StrictInt
 
 from onlinew2v.errors import UnknownWordError
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE
 
 MAX_ITEMS = 1000
 
@@ -57,11 +58,11 @@ def query_routes(current: Callable[[], WordVectors]) -> APIRouter:
         word: Words,
         minus: Annotated[list[str] | None, Query(max_length=MAX_ITEMS)] = None,
         topn: Annotated[int, Query(ge=1, le=MAX_ITEMS)] = 10,
+        shrinkage: float = DEFAULT_SHRINKAGE,
     ) -> Response:
         wv = current()
-        return json_response(
-            {"version": wv.version, "neighbours": wv.most_similar(word, minus, topn)}
-        )
+        found = wv.most_similar(word, minus, topn, shrinkage=shrinkage)
+        return json_response({"version": wv.version, "neighbours": found})
 
     @router.post("/embed")
     def embed(request: EmbedRequest) -> Response:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,6 +19,7 @@ from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStor
 
 Arrays = dict[str, NDArray[Any]]
 _REMEMBERED_WORDS = 100_000
+_HALF_LIFE_OF_VERSION_1 = 1e8  # Its default.
 
 
 def unpack_words(spellings: NDArray[np.uint8], starts: Any, stops: Any) -> list[str]:
@@ -30,6 +32,22 @@ def unpack_words(spellings: NDArray[np.uint8], starts: Any, stops: Any) -> list[
 
 def word_hashes(words: Iterable[bytes]) -> NDArray[np.uint64]:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, words), np.uint64)
+
+
+def _decay_scale_of(meta: dict[str, Any]) -> float | None:
+    """What one occurrence adds to a count, or `None` if the counts are not occurrences.
+
+    Format version 1 does not record it. It follows from the total under that version's default
+    half-life; a total that is too large for that comes from a warm start or a shorter half-life.
+    """
+    if "decay_scale" in meta:
+        return meta["decay_scale"]
+    lifetime = _HALF_LIFE_OF_VERSION_1 / math.log(2)
+    age = meta["tokens"] / lifetime
+    if not age or not meta["total"]:
+        return None
+    scale = meta["total"] / (lifetime * -math.expm1(-age))
+    return scale if math.log(scale) <= age else None
 
 
 class Column:
@@ -85,6 +103,7 @@ class Snapshot(VectorStore):
         kept = ("vectors", "inverse_lengths", "counts", "spellings", "ngram_vectors")
         columns = {name: Column(arrays[name]) for name in kept}
         columns |= {"starts": Column(np.append(0, ends)[:-1]), "stops": Column(ends)}
+        columns["exempt"] = Column(arrays.get("exempt", np.zeros(len(ends), np.uint8)))
         line_of_row = np.full(meta["extent"], NO_ROW, np.int32)
         line_of_row[arrays["rows"]] = np.arange(len(ends))
         line_of_bucket = np.full(meta["buckets"], NO_ROW, np.int32)
@@ -108,6 +127,7 @@ class Snapshot(VectorStore):
             columns["stops"].append(stops + len(columns["spellings"]))
             for name in ("vectors", "inverse_lengths", "counts", "spellings", "ngram_vectors"):
                 columns[name].append(arrays[name])
+            columns["exempt"].append(arrays.get("exempt", np.zeros(len(rows), np.uint8)))
             new = arrays["new_lines"]
             new_words = unpack_words(arrays["spellings"], starts[new], stops[new])
             for word, row in zip(new_words, rows[new].tolist(), strict=True):
@@ -147,6 +167,13 @@ class Snapshot(VectorStore):
 
     def identity(self) -> object:
         return self
+
+    @functools.cached_property
+    def _memo(self) -> dict[Any, Any]:
+        return {}
+
+    def memo(self) -> dict[Any, Any]:
+        return self._memo
 
     def __len__(self) -> int:
         return int(self.meta["words"])
@@ -201,6 +228,12 @@ class Snapshot(VectorStore):
 
     def counts(self, rows: RowIds) -> NDArray[np.float64]:
         return self.columns["counts"].take(self.line_of_row[rows])
+
+    def occurrences(self, rows: RowIds) -> NDArray[np.float64]:
+        if (scale := _decay_scale_of(self.meta)) is None:
+            return np.full(len(rows), np.inf)
+        is_exempt = self.columns["exempt"].take(self.line_of_row[rows])
+        return np.where(is_exempt, np.inf, self.counts(rows) / scale)
 
     def vectors(self, rows: RowIds) -> Vectors:
         return self.columns["vectors"].take(self.line_of_row[rows])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinew2v.text import Tokenizer
+from onlinew2v.vectors.shrinkage import discounts
 
 Vectors = NDArray[np.float32]
 RowIds = NDArray[np.int64]
@@ -45,6 +46,10 @@ class VectorStore(abc.ABC):
         """Differs whenever the contents might."""
 
     @abc.abstractmethod
+    def memo(self) -> dict[Any, Any]:
+        """A place for what is derived from the contents. It is emptied when they change."""
+
+    @abc.abstractmethod
     def find(self, words: Sequence[str]) -> RowIds:
         """Each word's row, or NO_ROW."""
 
@@ -60,6 +65,10 @@ class VectorStore(abc.ABC):
         """In proportion to how often the words have occurred."""
 
     @abc.abstractmethod
+    def occurrences(self, rows: RowIds) -> NDArray[np.float64]:
+        """The words' decayed counts, or infinity for a word that shrinkage must leave alone."""
+
+    @abc.abstractmethod
     def vectors(self, rows: RowIds) -> Vectors:
         """A new array."""
 
@@ -73,6 +82,22 @@ class VectorStore(abc.ABC):
     @abc.abstractmethod
     def embed(self, sentences: Iterable[Any]) -> Vectors:
         """One pooled vector per sentence."""
+
+    def discounted_segments(self, shrinkage: float) -> list[Segment]:
+        """`segments`, scaled so that a search gives each cosine times its word's discount."""
+        if not shrinkage:
+            return self.segments()
+        kept_for, segments = self.memo().get("segments", (None, []))
+        if kept_for != shrinkage:
+            segments = [self._discounted(segment, shrinkage) for segment in self.segments()]
+            self.memo()["segments"] = shrinkage, segments
+        return segments
+
+    def _discounted(self, segment: Segment, shrinkage: float) -> Segment:
+        matrix, scales, rows = segment
+        factors, is_held = np.ones(len(rows), np.float32), rows != NO_ROW
+        factors[is_held] = discounts(self.occurrences(rows[is_held]), shrinkage)
+        return matrix, factors if scales is None else factors * scales, rows
 
     def embed_one(self, sentence: Any) -> Vectors:
         return self.embed([sentence])[0]

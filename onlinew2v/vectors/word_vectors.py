@@ -9,7 +9,7 @@ from onlinew2v.errors import SettingsError, UnknownWordError
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.text import Sentence, Token, spelling
 from onlinew2v.vectors import neighbours, word2vec_files
-from onlinew2v.vectors.folder import Follower
+from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE, checked_shrinkage, discounts
 from onlinew2v.vectors.store import NO_ROW, RowIds, Vectors, VectorStore, normalized
 from onlinew2v.vectors.versions import Versioned
 
@@ -35,10 +35,6 @@ class WordVectors(Versioned):
     Each call sees one consistent state, and returns arrays that never change afterwards. An
     integer stands for its decimal spelling, never for a position.
     """
-
-    def __init__(self, store: VectorStore, follower: Follower | None = None) -> None:
-        super().__init__(store, follower)
-        self._listings: tuple[object, dict[str, Any]] = None, {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WordVectors, (self.snapshot()._store,)
@@ -90,11 +86,10 @@ class WordVectors(Versioned):
 
     def _listed(self, store: VectorStore, name: str) -> Any:
         """One of the listings in order of frequency, kept until the store changes."""
-        identity, cache = self._listings
-        if identity != store.identity():
+        cache = store.memo()
+        if "rows" not in cache:
             rows = store.rows()
-            cache = {"rows": rows[np.argsort(-store.counts(rows), kind="stable")]}
-            self._listings = store.identity(), cache
+            cache["rows"] = rows[np.argsort(-store.counts(rows), kind="stable")]
         if name == "words" and name not in cache:
             cache[name] = store.words(cache["rows"])
         elif name == "indexes" and name not in cache:
@@ -169,6 +164,7 @@ class WordVectors(Versioned):
         topn: int = ...,
         *,
         restrict_vocab: int | None = ...,
+        shrinkage: float = ...,
     ) -> Neighbours: ...
 
     @overload
@@ -179,6 +175,7 @@ class WordVectors(Versioned):
         *,
         topn: None,
         restrict_vocab: int | None = ...,
+        shrinkage: float = ...,
     ) -> Vectors: ...
 
     def most_similar(
@@ -188,11 +185,13 @@ class WordVectors(Versioned):
         topn: int | None = 10,
         *,
         restrict_vocab: int | None = None,
+        shrinkage: float = DEFAULT_SHRINKAGE,
     ) -> Neighbours | Vectors:
         """The words nearest to a sum of words, vectors or `(word, weight)` pairs.
 
         The words given are left out. `restrict_vocab` searches only that many of the most frequent
-        words. With `topn=None` the result is every cosine, in the order of `index_to_key`.
+        words. With `topn=None` the result is every score, in the order of `index_to_key`.
+        A score is the cosine times `count / (count + shrinkage)`; 0 gives gensim's plain cosine.
         """
         terms = [
             term if isinstance(term, tuple) else (term, sign)
@@ -206,8 +205,12 @@ class WordVectors(Versioned):
             vectors, rows = self._resolve(store, [term for term, _ in terms])
             query = normalized(np.array([[weight for _, weight in terms]], np.float32) @ vectors)
             if topn is None:
-                return normalized(self._listed(store, "vectors")[:restrict_vocab]) @ query[0]
-            return self._nearest(store, query, [set(rows.tolist())], topn, restrict_vocab)[0]
+                listed = self._listed(store, "rows")[:restrict_vocab]
+                cosines = normalized(self._listed(store, "vectors")[:restrict_vocab]) @ query[0]
+                return cosines * discounts(store.occurrences(listed), checked_shrinkage(shrinkage))
+            return self._nearest(
+                store, query, [set(rows.tolist())], topn, restrict_vocab, shrinkage
+            )[0]
 
     def most_similar_many(
         self,
@@ -215,26 +218,42 @@ class WordVectors(Versioned):
         topn: int = 10,
         *,
         restrict_vocab: int | None = None,
+        shrinkage: float = DEFAULT_SHRINKAGE,
     ) -> list[Neighbours]:
         """`most_similar` for each of many words or vectors, several times faster per query."""
         store = self._store
         with store.held():
             vectors, rows = self._resolve(store, _terms(queries))
             given = [{row} for row in rows.tolist()]
-            return self._nearest(store, normalized(vectors), given, topn, restrict_vocab)
+            return self._nearest(store, normalized(vectors), given, topn, restrict_vocab, shrinkage)
 
     def similar_by_word(
-        self, word: Token, topn: int = 10, restrict_vocab: int | None = None
+        self,
+        word: Token,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        *,
+        shrinkage: float = DEFAULT_SHRINKAGE,
     ) -> Neighbours:
-        return self.most_similar([word], topn=topn, restrict_vocab=restrict_vocab)
+        return self.most_similar(
+            [word], topn=topn, restrict_vocab=restrict_vocab, shrinkage=shrinkage
+        )
 
     similar_by_key = similar_by_word
 
     def similar_by_vector(
-        self, vector: Any, topn: int = 10, restrict_vocab: int | None = None
+        self,
+        vector: Any,
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        *,
+        shrinkage: float = DEFAULT_SHRINKAGE,
     ) -> Neighbours:
         return self.most_similar(
-            [np.asarray(vector, np.float32)], topn=topn, restrict_vocab=restrict_vocab
+            [np.asarray(vector, np.float32)],
+            topn=topn,
+            restrict_vocab=restrict_vocab,
+            shrinkage=shrinkage,
         )
 
     def _resolve(self, store: VectorStore, terms: list[Any]) -> tuple[Vectors, RowIds]:
@@ -257,14 +276,17 @@ class WordVectors(Versioned):
         given: list[set[int]],
         topn: int,
         restrict: int | None,
+        shrinkage: float,
     ) -> list[Neighbours]:
+        shrinkage = checked_shrinkage(shrinkage)
         if topn < 1 or not given:
             return [[] for _ in given]
         if restrict is None:
-            segments = store.segments()
+            segments = store.discounted_segments(shrinkage)
         else:
             rows = self._listed(store, "rows")[:restrict]
-            segments = [(normalized(store.vectors(rows)), None, rows)]
+            factors = discounts(store.occurrences(rows), shrinkage)
+            segments = [(normalized(store.vectors(rows)), factors, rows)]
         found = neighbours.nearest(segments, queries, topn + max(map(len, given)))
         words = iter(store.words(np.concatenate([rows for rows, _ in found])))
         return [

@@ -51,10 +51,11 @@ def test_reading_commands_take_any_kind_of_model(folder, topics):
     topics.publish("out")
     assert Path("b").read_bytes() == Path("v.bin").read_bytes() != Path("v.txt").read_bytes()
     expected = "".join(
-        f"{cosine:.3f}\t{word}\n" for word, cosine in topics.wv.most_similar("a1", topn=3)
+        f"{cosine:.3f}\t{word}\n"
+        for word, cosine in topics.wv.most_similar("a1", topn=3, shrinkage=0)
     )
     for model in ("m", "v.bin", "v.txt", "out", "out@1"):
-        assert invoke("similar", model, "A1", "-n", "3") == expected
+        assert invoke("similar", model, "A1", "-n", "3", "--shrinkage", "0") == expected
         assert "coverage 4 of 5" in invoke("evaluate", model, "pairs.tsv")
     invoke("train", "text.txt", "-m", "warm", "--from-vectors", "v.txt")
     assert Word2Vec.load("warm").vector_size == 16

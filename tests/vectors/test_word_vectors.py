@@ -25,7 +25,7 @@ def test_gensim_loads_our_export_and_answers_alike(topics, tmp_path, binary):
         {"positive": [("a1", 2.0), ours["c3"]]},
         {"positive": "a1", "restrict_vocab": 12, "topn": 3},
     ):
-        same_neighbours(ours.most_similar(**query), theirs.most_similar(**query))
+        same_neighbours(ours.most_similar(**query, shrinkage=0), theirs.most_similar(**query))
     for name, arguments in (
         ("similarity", ("a1", "b1")),
         ("distance", ("a1", "a2")),
@@ -38,9 +38,11 @@ def test_gensim_loads_our_export_and_answers_alike(topics, tmp_path, binary):
             getattr(theirs, name)(*arguments), abs=1e-5
         )
     np.testing.assert_allclose(
-        ours.most_similar("a1", topn=None), theirs.most_similar("a1", topn=None), atol=1e-5
+        ours.most_similar("a1", topn=None, shrinkage=0),
+        theirs.most_similar("a1", topn=None),
+        atol=1e-5,
     )
-    for word, found in zip(ours, ours.most_similar_many(ours, 3), strict=True):
+    for word, found in zip(ours, ours.most_similar_many(ours, 3, shrinkage=0), strict=True):
         same_neighbours(found, theirs.most_similar(word, topn=3))
 
 
