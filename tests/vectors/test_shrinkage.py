@@ -80,12 +80,15 @@ def test_a_folder_of_the_release_with_a_short_half_life_keeps_the_plain_cosine()
         (1e6, 1e6, 1),
         (1e9, 1.4427e8 * 1023 / 1.005, 1024 / 1.005),
         (2.6e9, 1.4427e8 * 4, 4),  # The counts have been rescaled once.
-        (0, 5e4, None),
-        (1e6, 3e7, None),
     ],
 )
 def test_the_decay_scale_of_the_release(tokens, total, scale):
     assert _decay_scale_of({"tokens": tokens, "total": total}) == pytest.approx(scale, rel=0.01)
+
+
+@pytest.mark.parametrize("tokens", [0, 1e6])
+def test_a_warm_start_of_the_release_has_no_decay_scale(tokens):
+    assert _decay_scale_of({"tokens": tokens, "total": 3e7}) is None
 
 
 @pytest.mark.parametrize("shrinkage", [-1, float("nan"), float("inf"), None, "5"])
