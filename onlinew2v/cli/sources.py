@@ -18,7 +18,7 @@ _OPTIONS = [
     click.option("--field", help="The JSON field (dotted) or the CSV column that holds the text."),
     click.option(
         "--format",
-        type=click.Choice(["lines", "jsonl", "csv"]),
+        type=click.Choice(["lines", "jsonl", "csv", "docker", "cri"]),
         help="By default, told by the suffix.",
     ),
     click.option("--encoding", help="Of the records.  [default: utf-8]"),

@@ -16,11 +16,11 @@ from onlinew2v.core.passes import upkeep
 from onlinew2v.engine import checkpoint, editing, merging
 from onlinew2v.engine.merging import Update
 from onlinew2v.engine.trainer import Trainer
-from onlinew2v.errors import SourceError, Word2VecError
+from onlinew2v.errors import SettingsError, SourceError, Word2VecError
 from onlinew2v.extras import require
 from onlinew2v.settings import Settings
 from onlinew2v.stream.feeder import Feeder
-from onlinew2v.stream.sources.base import Source
+from onlinew2v.stream.sources.base import PartitionedSource, Source
 
 logger = logging.getLogger("onlinew2v")
 
@@ -118,6 +118,14 @@ def _united(base: Any, versions: list[Any]) -> Any:
     return {key: value for key, value in united.items() if value is not _ABSENT}
 
 
+def _shareable(source: Source) -> PartitionedSource:
+    if not isinstance(source, PartitionedSource):
+        raise SettingsError(
+            f"{source.name} cannot be shared out over a cluster; files and Kafka can"
+        )
+    return source
+
+
 class ClusterFeeder(Feeder):
     """Opens the sources only to list their parts and to commit; one step is one round."""
 
@@ -126,6 +134,7 @@ class ClusterFeeder(Feeder):
     ) -> None:
         super().__init__(trainer, sources, skip_bad, max_bad)
         merging.require_mergeable(trainer.settings)
+        self._shared = [_shareable(source) for source in sources]
         self._client, self._dask = client, require("distributed", "dask")
         self._run, self._round, self._since = secrets.token_hex(8), 0, 0
         self._ended: set[tuple[str, str]] = set()
@@ -150,7 +159,7 @@ class ClusterFeeder(Feeder):
         return self._lag
 
     def step(self) -> bool:
-        parts = [(source.name, part) for source in self._sources for part in source.parts()]
+        parts = [(source.name, part) for source in self._shared for part in source.parts()]
         parts = [part for part in parts if part not in self._ended]
         workers = sorted(self._client.nthreads())
         if not parts and not any(source.live for source in self._sources):
@@ -248,7 +257,6 @@ class ClusterFeeder(Feeder):
 
     def _sources_for(self, parts: list[tuple[str, str]]) -> list[Source]:
         chosen = {
-            source: [part for name, part in parts if name == source.name]
-            for source in self._sources
+            source: [part for name, part in parts if name == source.name] for source in self._shared
         }
         return [source.restricted(names) for source, names in chosen.items() if names]

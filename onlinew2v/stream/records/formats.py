@@ -10,10 +10,10 @@ from typing import Any
 
 from onlinew2v.errors import SentenceError, SettingsError
 
-KINDS = ("lines", "jsonl", "csv")
+KINDS = ("lines", "jsonl", "csv", "docker", "cri")
 DEFAULT_MAX_RECORD_BYTES = 1 << 27
 _SUFFIX = re.compile(
-    r"\.(?:(jsonl|ndjson|json)|csv|tsv)(?:[._-][\d._-]+)?(?:\.(?:gz|bz2|xz))?$", re.I
+    r"\.(?:(jsonl|ndjson|json)|csv|tsv)(?:[._-][\d._-]+)?(?:\.(?:gz|bz2|xz|zst))?$", re.I
 )
 _JSON = json.JSONDecoder()
 
@@ -59,6 +59,11 @@ class RecordFormat:
         if suffix := _SUFFIX.search(name):
             return dataclasses.replace(self, kind="jsonl" if suffix[1] else "csv")
         return dataclasses.replace(self, kind="lines" if self.field is None else "jsonl")
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Every field that is read from a record, `field` first."""
+        return () if self.field is None else (self.field,)
 
     @functools.cached_property
     def codec(self) -> str:

@@ -1,11 +1,12 @@
 """What the run loop asks of a source."""
 
 import abc
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-from onlinew2v.errors import SettingsError
 from onlinew2v.stream.records.formats import RecordFormat
+from onlinew2v.stream.sources.health import Health
 
 
 class Source(abc.ABC):
@@ -20,7 +21,14 @@ class Source(abc.ABC):
     live: bool = False
     """A live source has no end, and its bad records are skipped rather than fatal."""
     format: RecordFormat = RecordFormat()
-    """How to read records that are bytes."""
+    """How to read, filter and group the records."""
+    unit: str = "records"
+    """What `lag` and `Health.lost` count: "records" or "bytes"."""
+
+    @functools.cached_property
+    def health(self) -> Health:
+        """Where the source reports outages and losses."""
+        return Health()
 
     @abc.abstractmethod
     def start(self, position: Any) -> None:
@@ -49,16 +57,24 @@ class Source(abc.ABC):
         """A checkpoint that holds this position is on disk."""
 
     def lag(self) -> int | None:
-        """How much is waiting, in the source's own unit, if that is known."""
+        """How much is waiting, in the source's `unit`, if that is known."""
         return None
 
     def close(self) -> None:  # noqa: B027
         """Release what `start` acquired."""
 
-    def parts(self) -> list[str]:
-        """Names of the pieces that different machines can read side by side."""
-        raise SettingsError(f"{self.name} cannot be shared out over a cluster; files and Kafka can")
 
-    def restricted(self, parts: Sequence[str]) -> "Source":
-        """A new, picklable source that reads only these parts."""
-        raise NotImplementedError
+class PartitionedSource(Source):
+    """A source whose parts the workers of a cluster can read side by side.
+
+    Its position is made of dicts, nested to any depth, in which each part changes only entries
+    of its own. The cluster unites the workers' positions entry by entry.
+    """
+
+    @abc.abstractmethod
+    def parts(self) -> list[str]:
+        """The names of the parts. This is called after `start`, before each round."""
+
+    @abc.abstractmethod
+    def restricted(self, parts: Sequence[str]) -> "PartitionedSource":
+        """A new, picklable source with a `health` of its own, which reads only these parts."""

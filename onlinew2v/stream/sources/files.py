@@ -19,7 +19,7 @@ from onlinew2v.storage.atomic import StrPath
 from onlinew2v.storage.compression import DAMAGE
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk
-from onlinew2v.stream.sources.base import Source
+from onlinew2v.stream.sources.base import PartitionedSource
 from onlinew2v.stream.sources.cursor import Bookmark, Cursor, Truncated, signature_of
 
 logger = logging.getLogger("onlinew2v")
@@ -33,7 +33,7 @@ def log_of(path: str) -> str:
     return match[1] if (match := _ROTATED.fullmatch(path)) else path
 
 
-class FileSource(Source):
+class FileSource(PartitionedSource):
     """Learns each file's content once, under whatever name it turns up.
 
     The rotated forms of a named file (`app.log.1`, `app.log-20270102.gz`) are read too, except

@@ -15,7 +15,7 @@ from onlinew2v.errors import SettingsError, SourceError
 from onlinew2v.extras import require
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.stream.records.formats import RecordFormat
-from onlinew2v.stream.sources.base import Source
+from onlinew2v.stream.sources.base import PartitionedSource
 
 logger = logging.getLogger("onlinew2v")
 
@@ -54,7 +54,7 @@ def _digest(message: Any) -> int:
     return xxhash.xxh3_64_intdigest(b"%d %b" % (message.timestamp()[1], message.value() or b""))
 
 
-class KafkaSource(Source):
+class KafkaSource(PartitionedSource):
     """Message values from every partition of some topics.
 
     `start` is where a topic that the model has never read begins: `earliest`, `latest` or an ISO
