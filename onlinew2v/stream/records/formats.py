@@ -12,9 +12,8 @@ from onlinew2v.errors import SentenceError, SettingsError
 
 KINDS = ("lines", "jsonl", "csv", "docker", "cri")
 DEFAULT_MAX_RECORD_BYTES = 1 << 27
-_SUFFIX = re.compile(
-    r"\.(?:(jsonl|ndjson|json)|csv|tsv)(?:[._-][\d._-]+)?(?:\.(?:gz|bz2|xz|zst))?$", re.I
-)
+# Rotators add anything after a suffix. The last suffix counts, and never one of a folder.
+_SUFFIX = re.compile(r".*\.(?:(jsonl|ndjson|json)|csv|tsv)(?:[._-][^/\\]*)?$", re.I | re.S)
 _JSON = json.JSONDecoder()
 
 
@@ -56,7 +55,7 @@ class RecordFormat:
     def for_name(self, name: str) -> "RecordFormat":
         if self.kind:
             return self
-        if suffix := _SUFFIX.search(name):
+        if suffix := _SUFFIX.match(name):
             return dataclasses.replace(self, kind="jsonl" if suffix[1] else "csv")
         return dataclasses.replace(self, kind="lines" if self.field is None else "jsonl")
 

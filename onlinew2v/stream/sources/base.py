@@ -5,6 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from onlinew2v.storage.atomic import StrPath
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.health import Health
 
@@ -52,6 +53,9 @@ class Source(abc.ABC):
     def locate(self, index: int) -> str:
         """Where a record of the last `read` is, for a message."""
         return f"{self.name}, record {index + 1} after position {self.position()!r}"
+
+    def ignore(self, *paths: StrPath) -> None:  # noqa: B027
+        """These files and folders are the trainer's own, and must not be learned."""
 
     def saved(self, position: Any) -> None:  # noqa: B027
         """A checkpoint that holds this position is on disk."""
