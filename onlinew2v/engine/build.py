@@ -10,7 +10,7 @@ from onlinew2v.core import state as core
 from onlinew2v.core.machine.arrays import power_of_two, zeros
 from onlinew2v.core.machine.rng import Random
 from onlinew2v.core.machine.simd import GROUP
-from onlinew2v.core.parts.batch import Batch, reserve_bytes
+from onlinew2v.core.parts.batch import Batch, line_reader_of, reserve_bytes
 from onlinew2v.core.parts.matrix import new_matrix, new_scratch
 from onlinew2v.core.parts.replay import MAX_PAGES, PAGE, History
 from onlinew2v.core.parts.sampler import new_sampler
@@ -144,7 +144,7 @@ def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> 
 
 
 def new_batch(tokenizer: Tokenizer) -> Batch:
-    batch = Batch(masks_variables=tokenizer.masks_variables)
+    batch = Batch(line_reader=line_reader_of(tokenizer.name))
     if tokenizer.is_builtin:
         batch.kinds = np.frombuffer(tokenizer.kinds, np.uint8)
         batch.folded = np.frombuffer(tokenizer.folded, np.uint8)

@@ -4,23 +4,21 @@ Packed sentences are concatenated msgpack values: an array of strings and intege
 tokens, a string is a sentence of text, and a bin is text with one sentence per line.
 """
 
+import inspect
+
 import numpy as np
 
 from onlinew2v.core.machine.arrays import I32, U8, U64, zeros
 from onlinew2v.core.machine.hashing import token_key
-from onlinew2v.core.machine.jit import adopt, inline, kernel
+from onlinew2v.core.machine.indirect import address_of, call_for_pair
+from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
 from onlinew2v.core.machine.structs import Struct
-from onlinew2v.core.portable import scan
-from onlinew2v.core.portable.scan import MASKS, NEWLINE, NO_BYTE, find_tokens, mask_variables
+from onlinew2v.core.portable import cues, logs, scan, secrets, social, variables
+from onlinew2v.core.portable.scan import MASKS, NEWLINE, NO_BYTE
 
-adopt(
-    scan.find_tokens,
-    scan.mask_variables,
-    scan.is_joined,
-    scan.has_at_sign,
-    scan.variable_content,
-    scan.choose_mask,
-)
+for _module in (scan, variables, cues, secrets, logs, social):
+    _members = inspect.getmembers(_module, inspect.isfunction)
+    adopt(*(function for _, function in _members if inspect.getmodule(function) is _module))
 
 MAX_TOKEN_BYTES = 1 << 16
 WRONG_TYPE, TOO_LONG = 1, 2
@@ -28,9 +26,11 @@ _DATA = len(MASKS)
 
 
 class Batch(Struct):
+    """Some sentences, as tokens. Token t is `text[edges[2 * t] : edges[2 * t + 1]]`."""
+
     kinds: U8  # The tokenizer's tables.
     folded: U8
-    masks_variables: int
+    line_reader: int  # The address of its compiled rules.
     capacity: int  # Bytes of packed sentences that fit.
     text: U8  # The masks, the packed bytes, then the spellings of integers.
     text_used: int
@@ -45,6 +45,7 @@ class Batch(Struct):
 
 
 def reserve_bytes(batch: Batch, capacity: int) -> None:
+    """Give the batch room for this many bytes of packed sentences. What it held is lost."""
     # A packed byte yields at most one token, and at most three digits.
     batch.text = zeros(_DATA + 4 * capacity + 32, np.uint8)
     batch.text[:_DATA] = list(MASKS)
@@ -53,6 +54,33 @@ def reserve_bytes(batch: Batch, capacity: int) -> None:
     batch.rows = zeros(capacity, np.int32)
     batch.ends = zeros(capacity + 1, np.int32)
     batch.capacity = capacity
+
+
+@entry
+def _read_plain_line(batch: Batch, at: int, stop: int, until: int, count: int) -> tuple[int, int]:
+    return scan.find_tokens(
+        batch.text, at, stop, until, batch.kinds, batch.folded, batch.edges, count
+    )
+
+
+@entry
+def _read_log_line(batch: Batch, at: int, stop: int, until: int, count: int) -> tuple[int, int]:
+    return logs.find_log_tokens(
+        batch.text, at, stop, until, batch.kinds, batch.folded, batch.edges, count
+    )
+
+
+@entry
+def _read_social_line(batch: Batch, at: int, stop: int, until: int, count: int) -> tuple[int, int]:
+    return social.find_social_tokens(
+        batch.text, at, stop, until, batch.kinds, batch.folded, batch.edges, count
+    )
+
+
+def line_reader_of(tokenizer: str) -> int:
+    """A batch's `line_reader`. Each takes seconds to compile, so that waits until it is needed."""
+    readers = {"log": _read_log_line, "social": _read_social_line}
+    return address_of(readers.get(tokenizer, _read_plain_line))
 
 
 @inline
@@ -139,12 +167,8 @@ def split(batch: Batch, packed: bytes) -> None:
             if at >= text_stop:
                 until = NEWLINE if 0xC4 <= tag <= 0xC6 else NO_BYTE
                 at, text_stop = _string_span(text, at)
-            at, count = find_tokens(
-                text, at, text_stop, until, batch.kinds, batch.folded, edges, count
-            )
+            at, count = call_for_pair(batch.line_reader, (batch, at, text_stop, until, count))
             at += at < text_stop
-            if batch.masks_variables:
-                count = mask_variables(text, edges, first, count)
         longest = token_bytes = 0
         for token in range(first // 2, count // 2):
             start, stop = int(edges[2 * token]), int(edges[2 * token + 1])

@@ -1,4 +1,4 @@
-"""Find the tokens of UTF-8 text. Plain Python, which the trainer runs compiled.
+"""Find the words and emoji of UTF-8 text. Every built-in tokenizer starts from this scan.
 
 A token is a pair of `edges`: where it starts and where it stops in `text`. `text` begins with
 `MASKS`, so that a masked token is just a pair that points there.
@@ -6,14 +6,21 @@ A token is a pair of `edges`: where it starts and where it stops in `text`. `tex
 
 from typing import Any
 
-# What a code point is to a tokenizer.
-GAP, LETTER, ALONE, MARK, JOINER = range(5)
+# What a code point is to a tokenizer. An ASCII character must be a GAP or a LETTER.
+GAP, LETTER, ALONE, MARK, JOINER, EMOJI, FLAG_HALF = range(7)
 
-MASKS = b"<num><ip><time><id><email>"
-_NUMBER, _IP, _TIME, _ID, _EMAIL = (0, 5), (5, 9), (9, 15), (15, 19), (19, 26)
+MASKS = b"<num><ip><time><id><email><secret><url>"
+NUMBER, IP, TIME, ID, EMAIL, SECRET, URL = (
+    (MASKS.index(name) - 1, MASKS.index(name) + len(name) + 1)
+    for name in (b"num", b"ip", b"time", b"id", b"email", b"secret", b"url")
+)
 NEWLINE, NO_BYTE = 10, 256
-_DASH, _DOT, _COLON, _AT = b"-.:@"
-_HAS_DIGIT, _HAS_HEX_LETTER, _HAS_OTHER = 1, 2, 4
+OVERREAD = 2  # Bytes past a line that are read, though they do not affect its tokens.
+SPACE, DASH, DOT, COLON, AT, SLASH = b" -.:@/"
+_ZERO_WIDTH_JOINER, _EMOJI_STYLE = 0x200D, 0xFE0F
+_FIRST_SKIN_TONE, _LAST_SKIN_TONE = 0x1F3FB, 0x1F3FF
+_FIRST_TAG, _LAST_TAG = 0xE0020, 0xE007F  # They spell the region of a flag such as Scotland's.
+_LONGEST_EMOJI = 64  # In bytes. Unicode's longest has 35.
 
 
 def find_tokens(
@@ -36,95 +43,89 @@ def find_tokens(
             inside = kinds[byte]
             at += 1
             continue
-        width = 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
-        point = byte & (0x7F >> width)
-        for following in range(at + 1, at + width):
-            point = point << 6 | text[following] & 0x3F
+        point, after = code_point(text, at)
         kind = kinds[point]
-        if kind in (GAP, LETTER, ALONE) and inside != (kind == LETTER):
+        if kind == MARK and not inside and count > 0 and edges[count - 1] == at:
+            edges[count - 1] = after
+        elif kind not in (MARK, JOINER):
             edges[count] = at
-            count += 1
-            inside ^= 1
-        if kind == ALONE:
-            edges[count], edges[count + 1] = at, at + width
-            count += 2
-        elif kind == MARK and not inside and count > 0 and edges[count - 1] == at:
-            edges[count - 1] = at + width
-        at += width
+            count += inside ^ (kind == LETTER)
+            inside = int(kind == LETTER)
+            if kind > LETTER:
+                if kind != ALONE:
+                    after = emoji_end(text, after, stop, kinds, kind)
+                edges[count], edges[count + 1] = at, after
+                count += 2
+        at = after
     edges[count] = at
     return at, count + inside
 
 
-def mask_variables(text: Any, edges: Any, first: int, count: int) -> int:
-    """Replace numbers, addresses, times and ids in `edges[first:count]`; return the new count."""
-    kept = first
-    while first < count:
-        last = first + 2  # A compound is a run of pieces joined by punctuation, like 10.0.0.1:80.
-        is_email = False
-        while last < count and is_joined(text, edges[last - 1], edges[last]):
-            is_email |= text[edges[last - 1]] == _DOT and has_at_sign(text, edges, first, last)
-            last += 2
-        if is_email:
-            edges[kept], edges[kept + 1] = _EMAIL
-            kept, first = kept + 2, last
-        pieces = (last - first) // 2
-        while first < last:
-            run, content = first, 0
-            while run < last:
-                piece = variable_content(text, edges[run], edges[run + 1], pieces)
-                if not piece:
-                    break
-                run, content = run + 2, content | piece
-            if run == first:
-                edges[kept], edges[kept + 1] = edges[first], edges[first + 1]
-            else:
-                edges[kept], edges[kept + 1] = choose_mask(text, edges, first, run, content)
-            kept, first = kept + 2, max(run, first + 2)
-    return kept
+def code_point(text: Any, at: int) -> tuple[int, int]:
+    """The character that starts at `at`, and the place after it."""
+    byte = int(text[at])
+    if byte < 0x80:
+        return byte, at + 1
+    width = 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
+    point = byte & (0x7F >> width)
+    for following in range(at + 1, at + width):
+        point = point << 6 | text[following] & 0x3F
+    return point, at + width
 
 
-def is_joined(text: Any, stop: int, start: int) -> bool:
-    byte = text[stop]
-    if start - stop == 1:
-        return byte in (_DASH, _DOT, _COLON, _AT)
-    return bool(start - stop == 2 and byte == _COLON and text[stop + 1] == _COLON)
+def emoji_end(text: Any, at: int, stop: int, kinds: Any, kind: int) -> int:
+    """Where an emoji ends, given the `kind` of its first character and the place after that.
+
+    A lone emoji leaves out its skin tone and its style, so that all its forms are one word. A
+    joined one is kept as it was written.
+    """
+    end, stop = at, min(stop, at + _LONGEST_EMOJI)
+    is_joined = follows_joiner = False
+    while at < stop:
+        point, at = code_point(text, at)
+        if kind == FLAG_HALF:
+            return at if kinds[point] == FLAG_HALF else end
+        if (follows_joiner and kinds[point] == EMOJI) or _FIRST_TAG <= point <= _LAST_TAG:
+            end, is_joined = at, True
+        elif point == _EMOJI_STYLE or _FIRST_SKIN_TONE <= point <= _LAST_SKIN_TONE:
+            end = at if is_joined else end
+        elif point != _ZERO_WIDTH_JOINER:
+            break
+        follows_joiner = point == _ZERO_WIDTH_JOINER
+    return end
 
 
-def has_at_sign(text: Any, edges: Any, first: int, last: int) -> bool:
-    """Whether one of the few pieces before `last` follows an @, as the start of a domain does."""
-    for piece in range(max(first + 2, last - 8), last, 2):  # noqa: SIM110  # Numba has no any().
-        if text[edges[piece] - 1] == _AT:
-            return True
-    return False
+def byte_at(text: Any, at: int, start: int, stop: int) -> int:
+    """A byte of the line from `start` to `stop`, around which there are only spaces."""
+    return int(text[at]) if start <= at < stop else SPACE
 
 
-def variable_content(text: Any, start: int, stop: int, pieces: int) -> int:
-    """What a variable piece is made of, or 0 for a word."""
-    content = digits = 0
-    for at in range(start, stop):
-        byte = text[at]
-        is_digit, is_hex = (byte >= 48) & (byte <= 57), (byte >= 97) & (byte <= 102)
-        digits += is_digit
-        content |= _HAS_DIGIT if is_digit else _HAS_HEX_LETTER if is_hex else _HAS_OTHER
-    if content == _HAS_HEX_LETTER:  # "deadbeef", or part of a UUID or MAC address; not "add".
-        return content if stop - start >= 8 or pieces >= 5 else 0
-    is_name = digits == 1 and 4 <= stop - start <= 6 and text[stop - 1] <= 57  # ssh2, ipv6
-    return 0 if digits == 0 or (is_name and content & _HAS_OTHER) else content
+def is_digit(byte: int) -> bool:
+    return (byte >= 48) & (byte <= 57)
 
 
-def choose_mask(text: Any, edges: Any, first: int, last: int, content: int) -> tuple[int, int]:
-    dots = colons = dashes = 0
-    for piece in range(first + 2, last, 2):
-        joint = text[edges[piece] - 1]
-        dots += joint == _DOT
-        colons += (edges[piece] - edges[piece - 1]) * (joint == _COLON)
-        dashes += joint == _DASH
-    if (colons >= 3 and not dashes and not content & _HAS_OTHER) or (
-        content == _HAS_DIGIT and dots == 3 and not dashes
-    ):
-        return _IP
-    if edges[first + 1] - edges[first] == 4 and dashes + dots >= 2 and dashes <= 3:
-        return _TIME if content == _HAS_DIGIT or colons == 2 else _ID  # 2027-01-02t03:04:05z
-    if content != _HAS_DIGIT:
-        return _ID
-    return _TIME if colons else _NUMBER if not dashes and dots <= 1 else _ID
+def is_letter(byte: int) -> bool:
+    """Whether this is a to z. Capitals have been folded."""
+    return (byte >= 97) & (byte <= 122)
+
+
+def is_alphanumeric(byte: int) -> bool:
+    return is_letter(byte) | is_digit(byte)
+
+
+def is_among(byte: int, choices: bytes) -> bool:
+    is_found = False
+    for choice in choices:
+        is_found |= byte == choice
+    return is_found
+
+
+def match_end(text: Any, at: int, stop: int, choices: Any) -> int:
+    """The place after the first of `choices` that stands at `at` as a whole, or else `at`."""
+    for choice in choices:
+        length = 0
+        while length < len(choice) and byte_at(text, at + length, at, stop) == choice[length]:
+            length += 1
+        if length == len(choice) and not is_alphanumeric(byte_at(text, at + length, at, stop)):
+            return at + length
+    return at

@@ -1,0 +1,87 @@
+"""The words that tell the `log` tokenizer of a secret or an HTTP status beside them.
+
+A cue is matched against the end of a token, so `password` also finds `dbPassword`. A space at its
+start asks for a whole word, and an underscore stands for `_`, `-`, `.`, a space, or nothing.
+"""
+
+from typing import Any
+
+from onlinew2v.core.portable.scan import SPACE, byte_at, is_alphanumeric, is_among
+
+
+def _cues(text: str) -> tuple[bytes, ...]:
+    return tuple(text.encode().split(b"|"))
+
+
+SECRET_NAMES = _cues(
+    "password|passwd|passphrase|passcode|pwd| pass|dbpass|secret|token|credential|credentials"
+    "|api_key|access_key|private_key|account_key|app_key|client_key|license_key|master_key"
+    "|encryption_key|signing_key|subscription_key|session_key|?key|&key|&sig|signature"
+    "|session_id|sessid| auth| jwt| otp| pin| psk"
+)
+# These may follow a secret's name, as in `secret_key_base` and `passwordConfirmation`.
+NAME_ENDINGS = _cues("_key|_base|_value|_hash|_confirm|_confirmation")
+HEADERS = _cues("authorization|cookie|cookies")
+SCHEMES = _cues(" bearer")
+STATUS_NAMES = _cues("status| code|status_code|response_code|http_code|error_code| http| error")
+STATUS_VERBS = _cues(" response| returned| responded| replied| got| result| failed")
+METHODS = _cues(" get| post| put| patch| delete| head| options")
+# The first word of a status's reason, or the first two where one would be too common.
+REASONS = _cues(
+    " ok| created| accepted| no_content| partial_content| moved_permanently| see_other"
+    "| not_modified| redirect| bad_request| unauthorized| forbidden| not_found| found| not_allowed"
+    "| method_not| conflict| gone| unprocessable| too_many| internal| server_error| client_error"
+    "| not_implemented| bad_gateway| service_unavailable| gateway"
+)
+
+OF_SECRET, OF_STATUS, OF_REQUEST, OF_REASON = 1, 2, 4, 8
+_UNDERSCORE = ord("_")
+_SLOTS = 1 << 13
+
+
+def slot_of(text: Any, end: int) -> int:
+    """A hash of the three bytes before `end`."""
+    return (int(text[end - 3]) * 1089 + int(text[end - 2]) * 33 + int(text[end - 1])) & (_SLOTS - 1)
+
+
+def _roles_by_slot() -> bytes:
+    roles = bytearray(_SLOTS)
+    for role, cues in (
+        (OF_SECRET, SECRET_NAMES + NAME_ENDINGS + HEADERS + SCHEMES),
+        (OF_STATUS, STATUS_NAMES + STATUS_VERBS),
+        (OF_REQUEST, METHODS),
+        (OF_REASON, REASONS),
+    ):
+        for cue in cues:
+            for joint in (b"", b"_", b"-", b".", b" "):
+                spelled = cue.replace(b"_", joint)
+                roles[slot_of(spelled, len(spelled))] |= role
+    return bytes(roles)
+
+
+# One look-up here rules out nearly every token, which is what keeps the cues cheap.
+ROLES = _roles_by_slot()
+
+
+def cue_start(text: Any, start: int, end: int, cues: Any) -> int:
+    """Where the first of `cues` that ends at `end` starts, or else `end`."""
+    for cue in cues:
+        at, left = end, len(cue)
+        while left:
+            wanted, byte = cue[left - 1], byte_at(text, at - 1, start, end)
+            if wanted == _UNDERSCORE:
+                at -= at > start and is_among(byte, b"_-. ")
+            elif wanted == SPACE and not is_alphanumeric(byte):
+                pass
+            elif wanted == byte:
+                at -= 1
+            else:
+                break
+            left -= 1
+        if not left:
+            return at
+    return end
+
+
+def ends_in(text: Any, start: int, end: int, cues: Any) -> bool:
+    return cue_start(text, start, end, cues) < end

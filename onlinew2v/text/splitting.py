@@ -1,0 +1,115 @@
+"""Split cleaned text without Numba, into exactly the tokens that the trainer finds.
+
+As plain Python the scan takes a microsecond for a few bytes. So it is run only on what is new:
+text repeats its words, and a log repeats its lines but for their digits.
+"""
+
+import array
+import functools
+import itertools
+import operator
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from onlinew2v.core.portable import logs, scan, social
+from onlinew2v.text.alphabet import folding_of, kinds_of
+from onlinew2v.text.sentences import decode, encode
+
+Split = Callable[[str], list[str]]
+
+_RULES = {"log": logs.find_log_tokens, "social": social.find_social_tokens}
+_MEMO_BYTES = 1 << 25
+_BYTES_PER_ENTRY, _BYTES_PER_TOKEN = 200, 80
+_LONGEST_SHAPE = 1 << 12
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_MASKS = scan.MASKS.decode()
+
+
+class _Memo(dict[Any, Any]):
+    """Remembers a function's results, and starts afresh when they take too much memory."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function, self._size = function, 0
+
+    def __missing__(self, key: Any) -> Any:
+        value = self._function(key)
+        size = _BYTES_PER_ENTRY + 2 * len(key) + _BYTES_PER_TOKEN * len(value)
+        if self._size + size > _MEMO_BYTES:
+            self.clear()
+            self._size = 0
+        if size < _MEMO_BYTES:
+            self[key] = value
+            self._size += size
+        return value
+
+
+def _scan(data: bytes, name: str) -> tuple[bytearray, Iterator[slice]]:
+    """The text with the masks before it and its case folded, and where the tokens are in it."""
+    text = bytearray(scan.MASKS + data + b" " * scan.OVERREAD)
+    start, edges = len(scan.MASKS), array.array("i", [0]) * (2 * len(data) + 2)
+    find, kinds, folded = _RULES.get(name, scan.find_tokens), kinds_of(name), folding_of(name)
+    _, count = find(text, start, start + len(data), scan.NO_BYTE, kinds, folded, edges, 0)
+    return text, map(slice, edges[0:count:2], edges[1:count:2])
+
+
+def scanned(text: str, name: str) -> list[str]:
+    """The tokens of cleaned text by the scan alone, which the faster ways must agree with."""
+    folded, spans = _scan(encode(text), name)
+    return [decode(folded[span]) for span in spans]
+
+
+@functools.cache
+def split_for(name: str) -> Split:
+    """The fastest way to split cleaned text as the built-in tokenizer `name` does."""
+    if name == "whitespace":
+        return str.split
+    if name == "log":
+        return _by_shape(name)
+    if name == "social":
+        return _by_chunk(name, operator.methodcaller("split", " "))
+    table, split_other = _ascii_table(name), _by_chunk(name, _chunks_of_words(name))
+
+    def split(text: str) -> list[str]:
+        if text.isascii():
+            return text.encode().translate(table).decode().split()
+        return split_other(text)
+
+    return split
+
+
+def _ascii_table(name: str) -> bytes:
+    """For `bytes.translate`: folds letters, and turns every other ASCII character into a space."""
+    pairs = zip(folding_of(name), kinds_of(name), strict=False)
+    return bytes(byte if kind == scan.LETTER else scan.SPACE for byte, kind in pairs).ljust(256)
+
+
+def _chunks_of_words(name: str) -> Split:
+    """Cuts at spaces, and before each character of a script that is written without them."""
+    kinds = np.frombuffer(kinds_of(name), np.uint8, 0x10000)
+    bounds = np.flatnonzero(np.diff(kinds == scan.ALONE)).reshape(-1, 2)
+    alone = "".join(f"{chr(before + 1)}-{chr(last)}" for before, last in bounds.tolist())
+    return re.compile(f"[^ ][^ {alone}]*").findall
+
+
+def _by_chunk(name: str, chunks_of: Split) -> Split:
+    tokens_of = _Memo(lambda chunk: tuple(scanned(chunk, name))).__getitem__
+    return lambda text: list(itertools.chain.from_iterable(map(tokens_of, chunks_of(text))))
+
+
+def _by_shape(name: str) -> Split:
+    """A line's shape is the line with zeros for its digits. It decides where the tokens are."""
+    spans_of = _Memo(lambda shape: list(_scan(shape, name)[1]))
+
+    def split(text: str) -> list[str]:
+        if len(text) > _LONGEST_SHAPE:
+            return scanned(text, name)
+        data = encode(text).lower()
+        spans = spans_of[data.translate(_DIGITS_AS_ZEROS)]
+        if text.isascii():
+            return list(map((_MASKS + data.decode()).__getitem__, spans))
+        return list(map(decode, map((scan.MASKS + data).__getitem__, spans)))
+
+    return split
