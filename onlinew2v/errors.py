@@ -1,5 +1,8 @@
 """The exceptions that onlinew2v raises on purpose."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class Word2VecError(Exception):
     """The base of every error whose message is written for the user."""
@@ -15,6 +18,15 @@ class SentenceError(Word2VecError, TypeError, ValueError):
     def __init__(self, cause: str, index: int | None = None) -> None:
         super().__init__(cause if index is None else f"sentence {index}: {cause}")
         self.cause, self.index = cause, index
+
+
+@contextlib.contextmanager
+def sentences_from(first: int) -> Iterator[None]:
+    """Work on a part of a call's sentences, so that an error gives its place in the whole call."""
+    try:
+        yield
+    except SentenceError as error:
+        raise SentenceError(error.cause, first + (error.index or 0)) from None
 
 
 class UnknownWordError(Word2VecError, KeyError):

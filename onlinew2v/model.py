@@ -176,17 +176,18 @@ class Word2Vec(TextFeatures):
 
     def rebuild_tree(self) -> None:
         """Bring the tree of `loss="hs"` in line with the present counts, keeping what it knows."""
-        if self.loss != "hs":
+        if not self._trainer.state.rules.has_tree:
             raise SettingsError(
                 f"only loss='hs' has a tree, and this model's loss is {self.loss!r}"
             )
         with self._trainer.paused:
-            self._trainer.rebuild_tree()
+            self._trainer.edits += 1
+            self._trainer.schedule.rebuild_tree()
 
-    def forget(self, words: Token | Iterable[Token]) -> None:
+    def forget(self, words: Token | Iterable[Token], *, forever: bool = False) -> None:
         """Remove words, with their counts, frozen or not. If one occurs again, it starts anew."""
         with self._trainer.paused:
-            editing.forget(self._trainer, spellings(words))
+            editing.forget(self._trainer, spellings(words), forever)
 
     def freeze(self, words: Token | Iterable[Token]) -> None:
         """Keep these words' vectors bit-identical from now on, and never evict them."""

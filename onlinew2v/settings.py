@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -120,15 +121,41 @@ class Settings:
         return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(self)}
 
     def digest(self) -> str:
-        """A few characters that tell differently trained models' features apart."""
-        defining = self.as_stored() | {"workers": 1, "on": None, "prefix": None}
+        """A few characters that tell differently trained models' features apart.
+
+        Users' classifiers depend on it, so a later argument counts only away from its default.
+        """
+        stored = self.as_stored() | {"workers": 1, "on": None, "prefix": None}
+        defining = {name: stored.pop(name) for name in _ALWAYS_DIGESTED}
+        defining |= sorted(item for item in stored.items() if item[1] != getattr(Settings, item[0]))
         return xxhash.xxh32_hexdigest(repr(defining).encode())[:6]
+
+    def changed(self, changes: Mapping[str, Any], model_name: str) -> "Settings":
+        """These settings with `changes`, which may not touch what is fixed for a model's life."""
+        changed = dataclasses.replace(self, **changes)
+        if name := self.fixed_difference(changed.as_stored()):
+            raise SettingsError(
+                f"{model_name} was trained with {name}={getattr(self, name)!r}, which cannot be"
+                f" changed to {getattr(changed, name)!r}; leave that out, or start another model"
+            )
+        return changed
+
+    def fixed_difference(self, stored: Mapping[str, Any]) -> str | None:
+        """The first setting that is fixed for a model's life and has another value in `stored`."""
+        ours = self.as_stored()
+        return next((n for n in NAMES if n not in MUTABLE and stored[n] != ours[n]), None)
 
     def as_stored(self) -> dict[str, Any]:
         return self.as_dict() | ({"tokenizer": CUSTOM} if callable(self.tokenizer) else {})
 
 
 NAMES = tuple(setting.name for setting in dataclasses.fields(Settings))
+# The arguments of format version 1, in their order.
+_ALWAYS_DIGESTED = (  # noqa: SIM905
+    "vector_size window min_count sample negative ns_exponent architecture cbow_mean loss"
+    " learning_rate max_vocab_size half_life rebuild_every subwords replay vectors pooling"
+    " tokenizer on prefix workers seed"
+).split()
 MUTABLE = (
     "sample",
     "learning_rate",

@@ -13,14 +13,13 @@ from measures import Corpus, Table, parser, trained, warm_up, zipf_sentences
 from sklearn.metrics import roc_auc_score
 
 from onlinew2v import Word2Vec
-from onlinew2v.engine.checkpoint import matrices
 
 
 def from_scratch(model: Word2Vec) -> Word2Vec:
     """The control: a tree as short, whose nodes know the counts and nothing else."""
     control = copy.deepcopy(model)
     control.rebuild_tree()
-    outputs, used = matrices(control._trainer)["outputs"]
+    outputs, used = control._trainer.state.matrices()["outputs"]
     outputs.rows(used, model.vector_size)[:] = 0
     return control
 
@@ -35,7 +34,7 @@ def rebuilds(corpus: Corpus, prose: Corpus) -> None:
         for architecture in ("skipgram", "cbow"):
             model, rows = Word2Vec(loss="hs", architecture=architecture), []
             for index, sentence in enumerate(stream[:-3000]):
-                due = model._trainer._rebuild_due() - model._trainer.state.tokens
+                due = model._trainer.schedule.rebuild_due() - model._trainer.state.tokens
                 if len(sentence) >= due and model._trainer.state.tokens > 500_000:
                     held_out = stream[index : index + 3000]
                     before, control = model.score_many(held_out).mean(), from_scratch(model)

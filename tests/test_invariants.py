@@ -17,7 +17,6 @@ from helpers import (
 )
 
 from onlinew2v import SentenceError, Word2Vec
-from onlinew2v.engine.checkpoint import matrices
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
@@ -149,7 +148,10 @@ def test_a_word_keeps_its_row_and_inherits_nothing(variant):
         -1 if w == "a0" else r for w, r in rows.items()
     ] + [rows["a0"]]
     for name in ["inputs"] + ["outputs"] * (model.loss != "hs"):
-        (ours, used), (theirs, _) = matrices(model._trainer)[name], matrices(fresh._trainer)[name]
+        (ours, used), (theirs, _) = (
+            model._trainer.state.matrices()[name],
+            fresh._trainer.state.matrices()[name],
+        )
         assert np.array_equal(ours.rows(used, 16)[rows["a0"]], theirs.rows(1, 16)[0])
         assert ours.accumulators[rows["a0"]] == 0
     assert model.frequency("heir") == 1 and not model._trainer.state.vocab.frozen.any()

@@ -10,31 +10,34 @@ from onlinew2v.core import state as core
 from onlinew2v.core.machine.arrays import power_of_two, zeros
 from onlinew2v.core.machine.rng import Random
 from onlinew2v.core.machine.simd import GROUP
+from onlinew2v.core.parts.bans import Bans
 from onlinew2v.core.parts.batch import Batch, line_reader_of, reserve_bytes
-from onlinew2v.core.parts.matrix import new_matrix, new_scratch
-from onlinew2v.core.parts.replay import MAX_PAGES, PAGE, History
+from onlinew2v.core.parts.matrix import Matrix, new_scratch
+from onlinew2v.core.parts.replay import PAGE, new_history
 from onlinew2v.core.parts.sampler import new_sampler
 from onlinew2v.core.parts.sketch import new_sketch
-from onlinew2v.core.parts.subwords import Subwords, new_buckets
+from onlinew2v.core.parts.subwords import new_subwords
 from onlinew2v.core.parts.tree import Tree
 from onlinew2v.core.parts.vocab import Vocab
+from onlinew2v.core.parts.waitlist import new_waitlist
 from onlinew2v.core.passes.upkeep import hold_frozen_rows, make_room, make_room_for_threads
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
 from onlinew2v.core.update.block import MAX_WINDOWS, new_block
 from onlinew2v.core.update.copies import new_copies
-from onlinew2v.core.update.paths import MAX_DEPTH, new_paths
+from onlinew2v.core.update.paths import new_paths
+from onlinew2v.engine.losses import loss_of
 from onlinew2v.settings import Settings
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 
 BATCH_CAPACITY = 2 * BATCH_BYTES
-_LOSSES = {"ns": core.NEGATIVE_SAMPLING, "hs": core.HIERARCHICAL, "softmax": core.SOFTMAX}
-# As many as leave a block's rows in the L1 cache. Paths have their upper nodes in common.
-_FULL_TILES = {"ns": 8, "hs": 16, "softmax": 1}
 
 
 class _Steps(NamedTuple):
-    """The rate and the floor of each matrix's step rule; docs/quality.md says how they were set."""
+    """AdaGrad's rate and floor for each matrix, chosen on two corpora of text.
+
+    Skip-gram's outputs need their high floor: at 8, repeated rare words grow ten times too long.
+    """
 
     inputs: tuple[float, float]
     outputs: tuple[float, float]
@@ -54,25 +57,19 @@ def _steps(settings: Settings) -> _Steps:
 def new_state(settings: Settings) -> State:
     size, cap = settings.vector_size, settings.vocab_cap
     half_life = settings.half_life or math.inf
-    subwords = Subwords(vectors=new_matrix(0, size))
-    if settings.subwords:
-        subwords.shortest, subwords.longest = settings.subwords
-        subwords.buckets, subwords.extent = new_buckets(cap), 1
-        subwords.vectors = new_matrix(len(subwords.buckets) + 1, size)
-    history = History(horizon=max(half_life / math.log(2) / PAGE, MAX_PAGES))
-    if settings.replay:
-        history.keys = zeros(MAX_PAGES * PAGE, np.uint64)
-    rules = _new_rules(settings)
+    rules, vocab = _new_rules(settings), Vocab(cap=cap)
     state = State(
         rules=rules,
-        vocab=Vocab(cap=cap),
+        vocab=vocab,
         sketch=new_sketch(cap, settings.min_count),
+        waitlist=new_waitlist(cap),
+        bans=Bans(),
         sampler=new_sampler(cap, settings.ns_exponent, half_life),
-        tree=Tree(),
-        subwords=subwords,
-        history=history,
-        inputs=new_matrix(0, size),
-        outputs=new_matrix(0, size),
+        tree=Tree(words=vocab),
+        subwords=new_subwords(settings.subwords, cap, size),
+        history=new_history(settings.replay > 0, half_life),
+        inputs=Matrix("inputs", size),
+        outputs=Matrix("outputs", size, has_bias=True),
         random=Random(state=rules.seed),
         ngram_scratch=zeros(MAX_NGRAMS, np.int32),
         milestones=zeros(64, np.int64),
@@ -89,12 +86,13 @@ def _new_rules(settings: Settings) -> Rules:
     return Rules(
         size=settings.vector_size,
         architecture=core.SKIPGRAM if settings.architecture == "skipgram" else pooled,
-        loss=_LOSSES[settings.loss],
+        loss=loss_of(settings).code,
         window=settings.window or 0,
         negative=settings.negative,
         replay=settings.replay,
         admission=settings.min_count - 0.25,  # Without slack, any decay would demand one more.
         seed=secrets.randbits(63) if settings.seed is None else settings.seed,
+        # First vectors have a length of 0.4, which scores better than word2vec's 0.03.
         initial_scale=1.5 / math.sqrt(settings.vector_size),
         # The odds of a true pair, which the vectors would otherwise spend a direction on.
         initial_bias=-math.log(settings.negative),
@@ -111,17 +109,16 @@ def apply_settings(state: State, settings: Settings) -> None:
     matrices = state.inputs, state.outputs, state.subwords.vectors
     for matrix, (rate, floor) in zip(matrices, _steps(settings), strict=True):
         matrix.rate, matrix.floor = rate * settings.learning_rate, floor
-    hold_frozen_rows(state)
     make_room_for_threads(state, settings.workers)
+    hold_frozen_rows(state)
 
 
 def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> Worker:
-    size = settings.vector_size
-    targets = {"ns": settings.negative + 1, "hs": MAX_DEPTH, "softmax": settings.vocab_cap}
+    size, loss = settings.vector_size, loss_of(settings)
     ring = power_of_two(min(2 * (settings.window or PIECE) + MAX_WINDOWS + 1, PIECE + 1))
     return Worker(
         random=Random(state=~seed),
-        block=new_block(_FULL_TILES[settings.loss], targets[settings.loss], ring, size),
+        block=new_block(loss.full_tiles, loss.max_targets(), ring, size),
         kept=zeros(PIECE + 1, np.int32),
         paths=new_paths(),
         firsts=zeros(PIECE, np.int32),

@@ -5,32 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from onlinew2v.core.parts import sampler
-from onlinew2v.core.parts.replay import PAGE
+from onlinew2v.core.machine.arrays import U64
+from onlinew2v.core.machine.signals import signals_deferred
+from onlinew2v.core.machine.structs import whole_or_undone
 from onlinew2v.core.passes import edits, upkeep
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import UnknownWordError
 from onlinew2v.vectors.store import NO_ROW, RowIds
 
-_NO_WORD = 1  # A key that no word is likely ever to have.
-
 
 def refill_reservoir(trainer: Trainer) -> None:
-    state = trainer.state
-    if trainer.settings.loss == "ns":
-        sampler.refill(state.sampler, state.random, state.vocab.counts[: state.vocab.extent])
+    edits.follow_counts(trainer.state)
 
 
-def forget(trainer: Trainer, words: Sequence[str]) -> None:
-    state, size = trainer.state, trainer.state.vocab.size
+def keys_of(trainer: Trainer, words: Sequence[str]) -> U64:
     with trainer.looked_up(trainer.tokenizer.pack(words)) as tokens:
-        edits.forget_batch(trainer.job, tokens)
-        history = state.history.keys[: state.history.pages * PAGE]
-        history[np.isin(history, trainer.job.batch.keys[:tokens])] = _NO_WORD
-    if state.vocab.size != size:
-        refill_reservoir(trainer)
-        trainer.edits += 1
+        return trainer.job.batch.keys[:tokens].copy()
+
+
+def forget(trainer: Trainer, words: Sequence[str], forever: bool = False) -> list[str]:
+    """Returns the further words that went with these."""
+    return forget_keys(trainer, keys_of(trainer, words), forever)
+
+
+def forget_keys(trainer: Trainer, keys: U64, forever: bool) -> list[str]:
+    state, keys = trainer.state, np.unique(keys)
+    trainer.edits += 1
+    with signals_deferred():
+        if forever:
+            whole_or_undone(lambda: state.bans.add(keys), state.bans)
+        edits.forget_keys(state, keys)
+    return []
 
 
 def freeze(store: ModelStore, words: Sequence[str]) -> None:
@@ -38,13 +44,12 @@ def freeze(store: ModelStore, words: Sequence[str]) -> None:
     if NO_ROW in rows:
         raise UnknownWordError(words[int(rows.argmin())])
     # N-grams go on learning, so what they add to a word now becomes part of its own row.
-    state.inputs.rows(state.vocab.extent, store.vector_size)[rows] = store.vectors(rows, False)
-    state.vocab.frozen[rows] = 1
-    upkeep.hold_frozen_rows(state)
+    store.trainer.edits += 1
+    edits.freeze_rows(state, rows, store.vectors(rows, with_output=False).ravel())
 
 
 def admit(trainer: Trainer, words: Sequence[str], counts: NDArray[np.float64]) -> RowIds:
-    """Give rows to new words, which must fit under the cap. Counts are in the state's unit."""
+    """Give rows to new words, which must fit under the cap. Counts are on the decay's scale."""
     with trainer.looked_up(trainer.tokenizer.pack(words)) as tokens:
         upkeep.make_room(trainer.state, tokens, trainer.job.batch.token_bytes)
         edits.admit_batch(trainer.job, np.ascontiguousarray(counts, np.float64))

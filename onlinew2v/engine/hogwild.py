@@ -1,10 +1,10 @@
-"""The threads that train on batches which the calling thread has counted."""
+"""Hogwild: threads that train without locks, on batches which the calling thread has counted."""
 
 import collections
 import queue
-import threading
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
+from onlinew2v.core.machine.signals import signals_deferred
 from onlinew2v.core.passes import sharing
 from onlinew2v.core.passes.learn import learn
 from onlinew2v.core.state import Job, Worker
@@ -23,24 +23,30 @@ class HogwildPool:
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         self._idle.put(lead.worker)
         self._in_flight: collections.deque[tuple[Future[None], Job]] = collections.deque()
+        self._executor: ThreadPoolExecutor | None = None
+        self._threads = 0
         self.is_busy = False  # Whether the matrices may lack something that has been counted.
 
-    def wait_for_room(self, threads: int) -> None:
-        if len(in_flight := self._in_flight.copy()) > _BATCHES_PER_THREAD * threads:
+    def wait_for_room(self) -> None:
+        if len(in_flight := self._in_flight.copy()) > _BATCHES_PER_THREAD * self._threads:
             in_flight[0][0].result()
 
     def spare_job(self) -> Job | None:
         is_spare = self._in_flight and self._in_flight[0][0].done()
         return self._in_flight.popleft()[1] if is_spare else None
 
-    def submit(self, pool: Executor, job: Job, settings: Settings) -> None:
+    def submit(self, job: Job, settings: Settings) -> None:
+        if self._executor is None or self._threads != settings.workers:
+            self.dismiss()
+            self._threads = settings.workers
+            self._executor = ThreadPoolExecutor(self._threads, "onlinew2v")
         while (number := len(self._workers)) < settings.workers:
             seed = self._lead.worker.random.state ^ (number << 40)
             self._workers.append(worker := new_worker(self._lead.state, settings, seed, number))
             worker.loss = self._lead.worker.loss
             self._idle.put(worker)
         self.is_busy = True
-        self._in_flight.append((pool.submit(self._train, job, settings.workers), job))
+        self._in_flight.append((self._executor.submit(self._train, job, settings.workers), job))
 
     def _train(self, job: Job, threads: int) -> None:
         job.worker = self._idle.get()
@@ -53,7 +59,9 @@ class HogwildPool:
 
     def finish(self) -> None:
         """Wait until the matrices hold all that has been submitted."""
-        if self.is_busy:
+        if not self.is_busy:
+            return
+        with signals_deferred():
             for future, _ in self._in_flight:
                 future.result()
             for worker in self._workers:
@@ -61,25 +69,12 @@ class HogwildPool:
             self.is_busy = False
 
     def dismiss(self) -> None:
-        """Finish, and free the batches."""
+        """Finish, end the threads and free the batches."""
         self.finish()
+        if self._executor is not None:
+            self._executor.shutdown()
+        self.forget_threads()
+
+    def forget_threads(self) -> None:
+        self._executor = None
         self._in_flight.clear()
-
-
-class Pause:
-    """Holds a model's lock, and waits until its threads have handed back all that they learned."""
-
-    def __init__(self, lock: "threading.RLock", pool: HogwildPool) -> None:
-        self._lock, self._pool = lock, pool
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-        if self._pool.is_busy:
-            try:
-                self._pool.finish()
-            except BaseException:
-                self._lock.release()
-                raise
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()

@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinew2v.core.machine.arrays import zeros
+from onlinew2v.core.machine.structs import whole_or_undone
 from onlinew2v.core.parts.matrix import Matrix, new_scratch
 from onlinew2v.core.parts.sketch import Sketch
 from onlinew2v.core.passes import combine, edits
 from onlinew2v.core.passes.observe import EVICTION_MARGIN
 from onlinew2v.engine import checkpoint, editing
-from onlinew2v.engine.trainer import MAX_HALF_LIVES, Trainer
+from onlinew2v.engine.losses import loss_of
+from onlinew2v.engine.schedule import MAX_HALF_LIVES
+from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import SettingsError
-from onlinew2v.settings import MUTABLE, Settings
+from onlinew2v.settings import Settings
 from onlinew2v.vectors.snapshot import unpack_words
 from onlinew2v.vectors.store import NO_ROW, RowIds
 
@@ -28,7 +31,7 @@ Numbers = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Update:
-    """A model's state, with only those rows of its matrices that changed since some version."""
+    """A model's state, with only those rows of its matrices that changed since a revision."""
 
     meta: dict[str, Any]
     arrays: dict[str, Any]
@@ -55,10 +58,8 @@ class Update:
 
 
 def require_mergeable(settings: Settings) -> None:
-    if settings.loss == "hs":
-        raise SettingsError(
-            "loss='hs' cannot be merged: each copy grows a different tree; use 'ns'"
-        )
+    if obstacle := loss_of(settings).merge_obstacle:
+        raise SettingsError(obstacle)
     if settings.replay:
         raise SettingsError("replay cannot be merged: each copy remembers different sentences")
 
@@ -67,9 +68,9 @@ def _require_descent(base: Trainer, update: Update, index: int) -> None:
     def refuse(reason: str) -> None:
         raise SettingsError(f"model {index} did not train on from the base: {reason}")
 
-    for name, value in base.settings.as_stored().items():
-        if name not in MUTABLE and update.meta["settings"][name] != value:
-            refuse(f"it has {name}={update.meta['settings'][name]!r}, and the base {value!r}")
+    theirs = update.meta["settings"]
+    if name := base.settings.fixed_difference(theirs):
+        refuse(f"it has {name}={theirs[name]!r}, and the base {getattr(base.settings, name)!r}")
     state = base.state
     if update.number("rules.seed") != state.rules.seed:
         refuse("it drew another seed")
@@ -92,6 +93,13 @@ def _estimates(counters: NDArray[np.float32], width: int, keys: Keys) -> Numbers
     return out
 
 
+def _known_counts(arrays: dict[str, Any]) -> tuple[Keys, Numbers]:
+    """The words that a model holds or has waiting, and their counts."""
+    keys = np.concatenate([arrays["keys"], arrays["waiting_keys"]])
+    counts = np.concatenate([arrays["counts"], arrays["waiting_counts"]])
+    return keys[keys != 0], counts[keys != 0]
+
+
 def _mean_weight(half_lives: float) -> float:
     """What an occurrence is still worth, on average, at the end of a stretch this long."""
     return -math.expm1(-half_lives * math.log(2)) / half_lives if half_lives else math.log(2)
@@ -102,7 +110,7 @@ class _Copy:
     """An update, with the factors that put its decaying numbers on the base's clock."""
 
     update: Update
-    scale: float  # From its unit to the base's.
+    scale: float  # From its decay scale to the base's.
     fade: float  # How far the base's numbers have faded in it.
     boost: float  # Makes up for the decay that the merge applies to old and new alike.
 
@@ -115,10 +123,10 @@ class _Merge:
     def __init__(self, base: Trainer, updates: Sequence[Update]) -> None:
         self.base, self.state, self.updates = base, base.state, updates
         self.tokens = self._added("tokens", base.state.tokens)
-        elapsed = base.half_lives_until(base.state.tokens + self.tokens)
+        elapsed = base.schedule.half_lives_until(base.state.tokens + self.tokens)
         self.copies = []
         for update in updates:
-            own = base.half_lives_until(update.number("tokens"))
+            own = base.schedule.half_lives_until(update.number("tokens"))
             boost = 2.0 ** min(elapsed, MAX_HALF_LIVES) * _mean_weight(elapsed) / _mean_weight(own)
             scale = base.state.decay_scale / update.number("unit")
             self.copies.append(_Copy(update, scale, 2.0**-own, boost))
@@ -127,27 +135,33 @@ class _Merge:
         return sum(update.number(path) - ours for update in self.updates)
 
     def _count(self) -> tuple[Keys, Numbers]:
-        """The base's rows and then every new word, with their merged counts. Adds the sketches."""
+        """The base's rows and then every other word that a copy holds or has waiting, in order of
+        key, with their merged counts. Adds the sketches."""
         words, sketch = self.state.vocab, self.state.sketch
-        theirs = np.concatenate([update.arrays["keys"] for update in self.updates])
-        new = np.unique(theirs[(_rows_of(self.base, theirs) == NO_ROW) & (theirs != 0)])
-        keys = np.concatenate([words.keys[: words.extent], new])
-        before = np.append(
-            words.counts[: words.extent], _estimates(sketch.counters, sketch.width, new)
-        )
+        our_waiting = self.state.waitlist.export(0, None)
+        met = [our_waiting["waiting_keys"]]
+        met += [update.arrays[name] for update in self.updates for name in ("keys", "waiting_keys")]
+        others = np.setdiff1d(np.concatenate(met), self.state.bans.keys)
+        others = others[(_rows_of(self.base, others) == NO_ROW) & (others != 0)]
+        keys = np.concatenate([words.keys[: words.extent], others])
+
+        def counts_in(counters: NDArray[np.float32], known: Keys, exact: Numbers) -> Numbers:
+            """The sketch's estimates, but for the words whose counts are known."""
+            counts, at = _estimates(counters, sketch.width, keys), _rows_of(self.base, known)
+            is_other = np.isin(known, others)
+            at[is_other] = words.extent + np.searchsorted(others, known[is_other])
+            counts[at[at != NO_ROW]] = exact[at != NO_ROW]
+            return counts
+
+        held = {"keys": words.keys[: words.extent], "counts": words.counts[: words.extent]}
+        before = counts_in(sketch.counters, *_known_counts(held | our_waiting))
         merged, their_sketch = before.copy(), zeros(len(sketch.counters), np.float32)
         sketch_gains = zeros(len(sketch.counters), np.float32)
         for copy in self.copies:
             arrays, places = copy.update.arrays, copy.update.arrays["sketch_places"]
             their_sketch[places] = arrays["sketch_counts"]
-            counts = _estimates(their_sketch, sketch.width, keys)
+            merged += copy.gain(counts_in(their_sketch, *_known_counts(arrays)), before)
             their_sketch[places] = 0
-            held = np.flatnonzero(arrays["keys"])
-            at = _rows_of(self.base, arrays["keys"][held])
-            is_new = at == NO_ROW
-            at[is_new] = words.extent + np.searchsorted(new, arrays["keys"][held[is_new]])
-            counts[at] = arrays["counts"][held]
-            merged += copy.gain(counts, before)
             aged = 0.5 ** (copy.update.number("sketch.halvings") - sketch.halvings)
             sketch_gains[places] += copy.gain(
                 arrays["sketch_counts"], sketch.counters[places] * aged
@@ -171,7 +185,10 @@ class _Merge:
         state, words, extent = self.state, self.state.vocab, self.state.vocab.extent
         claims = np.append(counts[:extent], counts[extent:] / EVICTION_MARGIN)
         claims[np.flatnonzero(words.frozen[:extent])] = np.inf
-        ranked = np.flatnonzero(keys)
+        # A word that was only waiting in every copy has no spelling here, so it waits on.
+        is_spelled = np.isin(keys, np.concatenate([each.arrays["keys"] for each in self.updates]))
+        is_spelled[:extent] = True
+        ranked = np.flatnonzero(is_spelled & (keys != 0))
         if len(ranked) > words.cap:
             ranked = ranked[np.argsort(-claims[ranked], kind="stable")]
         winners, losers = ranked[: words.cap], ranked[words.cap :]
@@ -179,6 +196,9 @@ class _Merge:
             state.revision
         )
         words.counts[:extent] = counts[:extent]
+        waiting = np.setdiff1d(np.arange(extent, len(keys)), winners)
+        waiting = waiting[np.argsort(-counts[waiting], kind="stable")]
+        state.waitlist.replace(keys[waiting], counts[waiting])
         edits.evict_rows(state, losers[losers < extent])
         for update in self.updates:
             theirs, lengths = update.arrays["keys"], np.maximum(update.arrays["lengths"], 0)
@@ -230,24 +250,25 @@ class _Merge:
         for tally, path in ((state.unknown, "unknown"), (self.base.job.worker.loss, "worker.loss")):
             tally.total = np.mean([update.number(f"{path}.total") for update in updates])
             tally.weight = np.mean([update.number(f"{path}.weight") for update in updates])
-        state.stream_hash = hash(tuple(update.number("trail") for update in updates))
+        state.stream_hash = hash(tuple(update.number("stream_hash") for update in updates))
         passed = state.tokens.bit_length()
         state.tokens += self.tokens
         state.milestones[passed + 1 : state.tokens.bit_length() + 1] = state.stream_hash
-        self.base.maintain()
+        self.base.schedule.maintain()
 
     def run(self, rule: int) -> None:
+        for part, rows in self.state.parts():
+            part.detach(rows)
         self._unite(*self._count())
         self._age_sketch()
-        for name, (matrix, used) in checkpoint.matrices(self.base).items():
+        for name, (matrix, used) in self.state.matrices().items():
             self._combine(name, matrix, used, rule)
         self._advance_clock()
         editing.refill_reservoir(self.base)
-        self.base.edits += 1
 
 
 def merge(base: Trainer, updates: Sequence[Update], rule: str) -> None:
-    """Change `base`. Nothing changes if an update is refused."""
+    """Change `base`. Nothing changes if an update is refused, or the merge is interrupted."""
     if rule not in RULES:
         raise SettingsError(f"rule must be one of {', '.join(map(repr, RULES))}, not {rule!r}")
     require_mergeable(base.settings)
@@ -255,4 +276,6 @@ def merge(base: Trainer, updates: Sequence[Update], rule: str) -> None:
         for index, update in enumerate(updates):
             _require_descent(base, update, index)
         if updates:
-            _Merge(base, updates).run(RULES[rule])
+            base.edits += 1
+            work = _Merge(base, updates)
+            whole_or_undone(lambda: work.run(RULES[rule]), base.state, base.job.worker.loss)

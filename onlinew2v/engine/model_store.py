@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinew2v.core.machine.arrays import zeros
+from onlinew2v.core.parts.vocab import gather_spellings
 from onlinew2v.core.passes import query, upkeep
 from onlinew2v.engine.build import BATCH_CAPACITY
-from onlinew2v.engine.trainer import Trainer, fault_of
-from onlinew2v.errors import SentenceError
+from onlinew2v.engine.lookup import fault_of
+from onlinew2v.engine.trainer import Trainer
+from onlinew2v.errors import sentences_from
 from onlinew2v.text import Tokenizer
 from onlinew2v.vectors.snapshot import Arrays, Snapshot, unpack_words, word_hashes
 from onlinew2v.vectors.store import (
@@ -87,7 +89,7 @@ class ModelStore(VectorStore):
         return out
 
     def changed_rows(self, since: int) -> RowIds:
-        """Rows whose word, count or vector has changed since a version of the state."""
+        """Rows whose word, count or vector has changed since a revision of the state."""
         state, extent = self.trainer.state, self._vocab.extent
         changed = state.inputs.changed[:extent] >= since
         if self.trainer.settings.sums_vectors:
@@ -124,9 +126,9 @@ class ModelStore(VectorStore):
         job, parts = self.trainer.job, []
         for first, count, packed in self.tokenizer.batches(sentences):
             parts.append(np.empty((count, self.vector_size), np.float32))
-            with self.trainer.fitted(job.batch, packed):
+            with sentences_from(first), self.trainer.fitted(job.batch, packed):
                 if query.embed(job, packed, parts[-1].ravel()):
-                    raise SentenceError(fault_of(job.batch).cause, first + job.batch.sentences)
+                    raise fault_of(job.batch)
         return np.concatenate(parts or [np.empty((0, self.vector_size), np.float32)])
 
     def fixed(self) -> Snapshot:
@@ -137,7 +139,7 @@ class ModelStore(VectorStore):
         return Snapshot.of(meta, arrays, tokenizer if callable(tokenizer) else None)
 
     def export(self, since: int | None) -> tuple[dict[str, Any], Arrays]:
-        """A snapshot, or a delta from a version of the state, but for the words' vectors."""
+        """A snapshot, or a delta from a revision of the state, but for the words' vectors."""
         state, settings, subwords = (
             self.trainer.state,
             self.trainer.settings,
@@ -146,7 +148,7 @@ class ModelStore(VectorStore):
         changed = self.rows() if since is None else self.changed_rows(since)
         is_held = self._vocab.keys[changed] != 0
         rows = changed[is_held]
-        spellings, ends = upkeep.gather_spellings(self._vocab, rows)
+        spellings, ends = gather_spellings(self._vocab, rows)
         buckets = np.flatnonzero(subwords.buckets)
         buckets = buckets[subwords.vectors.changed[subwords.buckets[buckets]] >= (since or 0)]
         ngram_vectors = subwords.vectors.rows(subwords.extent, self.vector_size)

@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 from onlinew2v.core.parts import rebuild
 from onlinew2v.core.state import Tally
-from onlinew2v.engine.checkpoint import matrices
 from onlinew2v.engine.trainer import Trainer
-
-_ROW_BOOKKEEPING_BYTES = 53  # Key, counts, spelling's place, version, flags and hash slots.
 
 
 @dataclass(frozen=True)
@@ -36,20 +33,13 @@ def _mean(tally: Tally) -> float:
 
 
 def memory_bytes(trainer: Trainer) -> int:
-    state = trainer.state
-    rows = sum(used * (4 * matrix.stride + 16) for matrix, used in matrices(trainer).values())
-    words = (
-        state.vocab.extent * _ROW_BOOKKEEPING_BYTES + state.vocab.arena_used + 16 * state.tree.nodes
-    )
-    tables = state.sketch.counters.nbytes + state.subwords.buckets.nbytes if state.tokens else 0
-    return rows + words + tables + 4 * state.sampler.filled + 8 * 1024 * state.history.pages
+    return sum(part.memory_bytes(rows) for part, rows in trainer.state.parts())
 
 
 def read_stats(trainer: Trainer, measure_tree: bool = True) -> Stats:
     """Measuring the tree visits every word, so frequent reports leave its lengths at 0."""
     with trainer.paused:
         state = trainer.state
-        counts = state.vocab.counts[: state.vocab.extent]
         return Stats(
             state.tokens,
             state.sentences,
@@ -60,9 +50,5 @@ def read_stats(trainer: Trainer, measure_tree: bool = True) -> Stats:
             _mean(trainer.job.worker.loss),
             memory_bytes(trainer),
             state.tree.rebuilds,
-            *(
-                rebuild.code_lengths(state.tree, state.outputs, counts)
-                if measure_tree
-                else (0.0, 0.0)
-            ),
+            *(rebuild.code_lengths(state.tree, state.outputs) if measure_tree else (0.0, 0.0)),
         )

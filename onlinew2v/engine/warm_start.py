@@ -10,6 +10,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from onlinew2v.engine import editing
+from onlinew2v.engine.losses import loss_of
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import FormatError, SettingsError
 from onlinew2v.settings import DEFAULT_VOCAB_CAP, Settings
@@ -110,9 +111,9 @@ def _install(trainer: Trainer, imported: Imported) -> None:
     accumulator = _ACCUMULATOR_PER_OCCURRENCE * counts[chosen] / _mean_square(inputs)
     state.inputs.accumulators[rows] = accumulator
     state.subwords.vectors.accumulators[: state.subwords.extent] = accumulator.mean()
-    if settings.loss == "hs":
-        trainer.rebuild_tree()
-    elif imported.outputs is not None and settings.loss == "ns":
+    if state.rules.has_tree:
+        trainer.schedule.rebuild_tree()
+    elif imported.outputs is not None and loss_of(settings).takes_gensim_outputs:
         outputs[:], state.outputs.bias[rows] = imported.outputs[chosen], 0
         state.outputs.accumulators[rows] = accumulator
     elif settings.sums_vectors:  # Outputs must start at zero, or the served vectors would change.

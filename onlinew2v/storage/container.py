@@ -19,8 +19,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from onlinew2v.errors import FormatError
+from onlinew2v.storage.migrations import VERSION, migrated
 
-VERSION = 1
 MAX_BIN_BYTES = 1 << 31
 _PIECE_BYTES = 1 << 19  # Small enough to be copied, hashed and written while it is in the cache.
 _ALIGNMENT = 64
@@ -156,6 +156,7 @@ class Container:
         self._verify()
         if found != f"onlinew2v-{kind}":
             raise FormatError(f"{self.name} is an {found} file, not a {kind}")
+        self.meta = migrated(kind, version, self.meta)
 
     def _verify(self) -> None:
         self._file.seek(0)

@@ -32,7 +32,7 @@ def test_stock_msgpack_reads_a_checkpoint_as_documented(topics, bin_bytes, monke
         for (name, layout), bins in zip(file["arrays"].items(), file["data"], strict=True)
     }
     first = arrays["spellings"][: arrays["lengths"][0]].tobytes().decode()
-    assert (file["format"], file["version"]) == ("onlinew2v-checkpoint", 1)
+    assert (file["format"], file["version"]) == ("onlinew2v-checkpoint", 2)
     assert file["checksum"] == xxhash.xxh3_64_digest(data[:-8])
     assert np.array_equal(arrays["inputs"][0] + arrays["outputs"][0], topics.wv[first])
     assert state_of(load(data)) == data
@@ -50,9 +50,9 @@ def test_any_cut_or_flipped_bit_is_an_error():
 
 def test_a_newer_format_says_to_upgrade(topics, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(container, "VERSION", 2)
+        patch.setattr(container, "VERSION", 3)
         data = state_of(topics)
-    with pytest.raises(FormatError, match="version 2.*upgrade"):
+    with pytest.raises(FormatError, match="version 3.*upgrade"):
         load(data)
 
 

@@ -21,7 +21,6 @@ from onlinew2v import WordVectors
 from onlinew2v.core.passes import learn, sharing
 from onlinew2v.core.update import copies
 from onlinew2v.engine.build import new_worker
-from onlinew2v.engine.checkpoint import matrices
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
@@ -72,12 +71,12 @@ def test_copies_of_a_lone_thread_end_as_the_rows_would(variant):
     without = copy.deepcopy(with_copies)
     workers = joined(with_copies, 1, 1), joined(without, 1, 1)
     for model in (with_copies, without):
-        for matrix, used in matrices(model._trainer).values():
+        for matrix, used in model._trainer.state.matrices().values():
             # The same small, fixed step. Only an energy well above the floor earns a copy.
             matrix.accumulators[:used], matrix.inverse_scale = 1e4, 0.0
             matrix.floor = 1.0 if model is with_copies else 1e12
             matrix.rate = 1e-3 * matrix.floor**0.5
-    before = matrices(without._trainer)["inputs"][0].rows(100, 16).copy()
+    before = without._trainer.state.matrices()["inputs"][0].rows(100, 16).copy()
     for model, worker in zip((with_copies, without), workers, strict=True):
         train_with(model, worker, sentences[:1000])
     assert held(workers[0].inputs) > 10 and held(workers[0].outputs) > 10
@@ -85,12 +84,16 @@ def test_copies_of_a_lone_thread_end_as_the_rows_would(variant):
     for worker in workers:
         sharing.settle(worker)
     assert not held(workers[0].inputs) + held(workers[0].outputs) + held(workers[0].ngrams)
-    pairs = zip(*(matrices(m._trainer).values() for m in (with_copies, without)), strict=True)
+    pairs = zip(
+        *(m._trainer.state.matrices().values() for m in (with_copies, without)), strict=True
+    )
     for (ours, used), (theirs, _) in pairs:
         np.testing.assert_allclose(ours.rows(used, 16), theirs.rows(used, 16), atol=1e-4)
         np.testing.assert_allclose(ours.bias[:used], theirs.bias[:used], atol=1e-4)
         np.testing.assert_allclose(ours.accumulators[:used], theirs.accumulators[:used], rtol=1e-3)
-    assert np.abs(matrices(without._trainer)["inputs"][0].rows(100, 16) - before).max() > 5e-3
+    assert (
+        np.abs(without._trainer.state.matrices()["inputs"][0].rows(100, 16) - before).max() > 5e-3
+    )
 
 
 @pytest.mark.parametrize("threads", [2, 16])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from onlinew2v.core.machine.arrays import U8
+from onlinew2v.core.machine.arrays import U8, U64
 from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.simd import load_eight_bytes
 
@@ -29,3 +29,12 @@ def token_key(text: U8, start: int, stop: int) -> np.uint64:
     kept_bits = (np.uint64(1) << np.uint64(8 * (stop - start))) - np.uint64(1)
     key = mix(key ^ (load_eight_bytes(text, start) & kept_bits))
     return key if key != NO_KEY else GOLDEN
+
+
+@inline
+def is_among(sorted_keys: U64, key: np.uint64) -> bool:
+    low, high = 0, len(sorted_keys)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if sorted_keys[middle] < key else (low, middle)
+    return low < len(sorted_keys) and bool(sorted_keys[low] == key)

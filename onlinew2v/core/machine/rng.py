@@ -4,11 +4,11 @@ import numpy as np
 
 from onlinew2v.core.machine.hashing import GOLDEN, mix
 from onlinew2v.core.machine.jit import inline
-from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.machine.structs import SavedInt, Struct
 
 
 class Random(Struct):
-    state: int
+    state: SavedInt
 
 
 @inline

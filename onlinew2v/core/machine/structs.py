@@ -5,8 +5,12 @@ A `Struct` keeps its numbers and the addresses of its arrays in one block of mem
 of state crosses as one pointer and reads the same on both sides: `vocab.counts[row] += 1`.
 """
 
+import functools
 import inspect
-from typing import Any, ClassVar
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, get_origin
 
 import numpy as np
 from llvmlite import ir
@@ -22,6 +26,17 @@ from onlinew2v.core.machine.indexing import array_type
 
 _WORD = ir.IntType(64)
 _LAYOUTS: dict[str, dict[str, tuple[int, Any]]] = {}
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Marks a number that checkpoints hold, under its field's name unless another is given."""
+
+    name: str | None = None
+
+
+SavedInt = Annotated[int, Saved()]
+SavedFloat = Annotated[float, Saved()]
 
 
 class _StructType(types.Type):
@@ -65,6 +80,7 @@ class Struct:
     """
 
     numba_type: ClassVar[Any]
+    annotations: ClassVar[dict[str, Any]]
     _cell_count: ClassVar[int]
     _empty_arrays: ClassVar[dict[str, Any]]
 
@@ -73,8 +89,9 @@ class Struct:
         cls.numba_type = _StructType(cls.__name__)
         cls._empty_arrays = {}
         cell = 0
-        fields = inspect.get_annotations(cls)
-        numbers = [name for name, kind in fields.items() if kind in (int, float)]
+        cls.annotations = fields = inspect.get_annotations(cls)
+        plain = {name: _without_marks(kind) for name, kind in fields.items()}
+        numbers = [name for name in fields if plain[name] in (int, float)]
         for name, kind in fields.items():
             if name in numbers:
                 continue
@@ -90,7 +107,7 @@ class Struct:
         # On cache lines of their own, numbers can change while other threads read the addresses.
         cell += -cell % (CACHE_LINE // 8)
         for name in numbers:
-            is_int = fields[name] is int
+            is_int = plain[name] is int
             layout[name] = cell, types.int64 if is_int else types.float64
             setattr(cls, name, _Number(cell, "_ints" if is_int else "_floats"))
             cell += 1
@@ -103,6 +120,55 @@ class Struct:
         vars(self).update(self._empty_arrays)
         for name, value in fields.items():
             setattr(self, name, value)
+
+    @classmethod
+    def marked(cls, mark_type: type) -> Iterator[tuple[str, Any]]:
+        """The fields whose annotation carries a mark of this type, each with its mark."""
+        for name, kind in cls.annotations.items():
+            marks = getattr(kind, "__metadata__", ())
+            yield from ((name, mark) for mark in marks if isinstance(mark, mark_type))
+
+
+def _without_marks(kind: Any) -> Any:
+    return kind.__origin__ if get_origin(kind) is Annotated else kind
+
+
+def reachable(root: Struct) -> dict[Struct, str]:
+    """Every struct under `root`, each with the shortest dotted path to it, such as "vocab."."""
+    paths = {root: ""}
+    for struct in (queue := [root]):
+        for name in struct.annotations:
+            if isinstance(member := vars(struct).get(name), Struct) and member not in paths:
+                paths[member] = f"{paths[struct]}{name}."
+                queue.append(member)
+    return paths
+
+
+def saved_numbers(root: Struct) -> dict[str, tuple[Struct, str]]:
+    """By dotted name, the struct and the field of each number that is marked as `Saved`."""
+    return {
+        path + (mark.name or name): (struct, name)
+        for struct, path in reachable(root).items()
+        for name, mark in struct.marked(Saved)
+    }
+
+
+def whole_or_undone(step: Callable[[], object], *roots: Struct) -> None:
+    """Run `step`, and if anything interrupts it, put back every field under `roots`.
+
+    The step may set numbers and replace arrays. What it writes into an old array is not undone.
+    """
+    undo: list[Callable[[], object]] = []
+    for struct in {struct for root in roots for struct in reachable(root)}:
+        cells = struct._ints.cast("B")
+        undo.append(functools.partial(operator.setitem, cells, slice(None), bytes(cells)))
+        undo.append(functools.partial(vars(struct).update, dict(vars(struct))))
+    undoing = map(operator.call, undo)
+    try:
+        step()
+    except BaseException:
+        list(undoing)  # This runs no Python code, so a second Ctrl-C cannot cut it short.
+        raise
 
 
 register_model(_StructType)(models.OpaqueModel)

@@ -12,7 +12,7 @@ from onlinew2v.core.machine.arrays import I32, U8, U64, zeros
 from onlinew2v.core.machine.hashing import token_key
 from onlinew2v.core.machine.indirect import address_of, call_for_pair
 from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
-from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.machine.structs import Struct, whole_or_undone
 from onlinew2v.core.portable import cues, logs, scan, secrets, social, variables
 from onlinew2v.core.portable.scan import MASKS, NEWLINE, NO_BYTE
 
@@ -46,6 +46,10 @@ class Batch(Struct):
 
 def reserve_bytes(batch: Batch, capacity: int) -> None:
     """Give the batch room for this many bytes of packed sentences. What it held is lost."""
+    whole_or_undone(lambda: _replace_arrays(batch, capacity), batch)
+
+
+def _replace_arrays(batch: Batch, capacity: int) -> None:
     # A packed byte yields at most one token, and at most three digits.
     batch.text = zeros(_DATA + 4 * capacity + 32, np.uint8)
     batch.text[:_DATA] = list(MASKS)

@@ -19,9 +19,10 @@ from onlinew2v.core.machine.simd import (
     zero_chunk,
 )
 from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.parts.part import Arrays, Part, Stored, require, within
 
-# A row's record: its squared gradients so far (in the model's unit; infinite if the row is frozen),
-# its bias, and as an int64 the version at which it last changed.
+# A row's header: AdaGrad's accumulator, which sums the row's squared gradients and is infinite if
+# the row is frozen; its bias; and, as an int64, the revision at which it last changed.
 HEADER, ACCUMULATOR, BIAS = 4, 0, 1
 LINE = CACHE_LINE // 4  # Floats.
 # Rows fetched together, one fewer than a tile has: the usual negatives, or the rare end of a path.
@@ -35,20 +36,26 @@ class Scratch(Struct):
     stride: int
 
 
-class Matrix(Struct):
-    """A row moves by `rate / sqrt(floor + energy * fade)` times its gradient."""
+class Matrix(Part):
+    """AdaGrad by row: a row moves by `rate / sqrt(floor + accumulator)` times its gradient."""
 
-    values: F32  # Rows of `stride` floats; the padding stays zero.
+    values: F32  # Rows of `stride` floats; the padding after the first `size` stays zero.
+    size: int
     stride: int
     spare: int  # Rows at the end, for the threads' copies.
-    # One record per row, so that a step touches one more cache line and not three.
+    # One header per row, so that a step touches one more cache line and not three.
     headers: F32
-    stamps: I64  # The same memory as `notes`.
+    stamps: I64  # The same memory as `headers`.
     revision: int
     rate: float
     floor: float
+    # Accumulators fade as counts do, and are kept on the same scale; see `State`.
     decay_scale: float
-    inverse_scale: float  # 1 / unit.
+    inverse_scale: float
+
+    def __init__(self, name: str, size: int, has_bias: bool = False) -> None:
+        super().__init__(size=size, stride=padded(size), decay_scale=1.0, inverse_scale=1.0)
+        self.name, self._has_bias = name, has_bias
 
     @property
     def accumulators(self) -> F32:
@@ -65,26 +72,60 @@ class Matrix(Struct):
     def rows(self, count: int, size: int) -> F32:
         return self.values[: count * self.stride].reshape(count, self.stride)[:, :size]
 
+    def in_use(self, rows: int) -> dict[str, int]:
+        return {"values": rows * self.stride, "headers": rows * HEADER}
+
+    def grow(self, rows: int, capacity: int) -> None:
+        capacity += self.spare
+        self.values = grown(self.values, capacity * self.stride, rows * self.stride)
+        self.headers = grown(self.headers, capacity * HEADER, rows * HEADER)
+        self.stamps = self.headers.view(np.int64)
+
+    def detach(self, rows: int) -> None:
+        self.grow(rows, len(self.accumulators) - self.spare)
+
+    def reserve_spare(self, rows: int, spare: int) -> None:
+        if spare > self.spare:
+            capacity, self.spare = len(self.accumulators) - self.spare, spare
+            self.grow(rows, capacity)
+
+    def clear_rows(self, first: int, stop: int) -> None:
+        self.values[first * self.stride : stop * self.stride] = 0
+        self.accumulators[first:stop] = self.bias[first:stop] = 0
+
+    def export(self, rows: int, since: int | None) -> Arrays:
+        arrays: Arrays = {self.name: self.rows(rows, self.size)}
+        if since is not None:
+            changed = np.flatnonzero(self.changed[:rows] >= since)
+            arrays = {f"{self.name}_rows": changed, self.name: arrays[self.name][changed]}
+        arrays[f"{self.name}_energy"] = self.accumulators[:rows]
+        return arrays | ({f"{self.name}_bias": self.bias[:rows]} if self._has_bias else {})
+
+    def restore(self, rows: int, stored: Stored) -> None:
+        name, values = self.name, self.rows(rows, self.size)
+        if f"{name}_rows" in stored.names:
+            values[stored.read(f"{name}_rows")] = stored.read(name)
+        else:
+            require(len(stored.read_into(name, values)) == rows, name)
+            require(within(self.values[: rows * self.stride], -1e30, 1e30), name)
+        accumulators = stored.read_into(f"{name}_energy", self.accumulators[:rows])
+        require(within(accumulators, 0, np.inf), f"the accumulators of {name}")
+        require(np.isfinite(stored.read_into(f"{name}_bias", self.bias[:rows])), "the biases")
+
 
 def padded(size: int) -> int:
     return -(-size // LANES) * LANES
-
-
-def new_matrix(rows: int, size: int) -> Matrix:
-    matrix = Matrix(stride=padded(size), decay_scale=1.0, inverse_scale=1.0)
-    reserve_rows(matrix, rows, 0)
-    return matrix
 
 
 def new_scratch(rows: int, size: int) -> Scratch:
     return Scratch(values=zeros(rows * padded(size), np.float32), stride=padded(size))
 
 
-def reserve_rows(matrix: Matrix, rows: int, used: int) -> None:
-    rows += matrix.spare
-    matrix.values = grown(matrix.values, rows * matrix.stride, used * matrix.stride)
-    matrix.headers = grown(matrix.headers, rows * HEADER, used * HEADER)
-    matrix.stamps = matrix.headers.view(np.int64)
+@inline
+def rescale(matrix: Matrix, rows: int, factor: float) -> None:
+    for row in range(rows):
+        accumulator = matrix.headers[row * HEADER + ACCUMULATOR] * factor
+        matrix.headers[row * HEADER + ACCUMULATOR] = accumulator if accumulator > 1e-6 else 0.0
 
 
 @inline

@@ -76,7 +76,7 @@ def _huffman_cost(weights: F64, order: I32, pairs: I32) -> float:
     return _merge(weights, order, len(order), pairs)
 
 
-@entry
+@kernel
 def _weigh(job: Regrouping) -> float:
     """Fill in the inner nodes' weights. Their sum is the cost of the code."""
     tree, cost = job.tree, 0.0
@@ -151,7 +151,7 @@ def _regroup(job: Regrouping, count: int) -> None:
         add_row(slopes, merged, outputs, node, share)
 
 
-@entry
+@kernel
 def _sweep(job: Regrouping, wanted: float) -> None:
     """Regroup from the top down until the code has become cheaper by `wanted`."""
     tree = job.tree
@@ -172,8 +172,28 @@ def _sweep(job: Regrouping, wanted: float) -> None:
             wanted -= gain
 
 
-def _survey(tree: Tree, outputs: Matrix, counts: F64) -> tuple[Regrouping, float, float]:
+@entry
+def _cost(job: Regrouping) -> float:
+    return _weigh(job)
+
+
+@entry
+def _rebuild(job: Regrouping, optimum: float, tokens: int) -> None:
+    tree, sweeps = job.tree, 0
+    while tree.nodes >= 2 and (excess := _weigh(job) - optimum * (1 + TOLERANCE)) > 0:
+        doublings = min(sweeps // _SWEEPS_PER_WIDTH, 32)
+        job.width = min(_FIRST_WIDTH << doublings, tree.nodes + 1)
+        job.skips_balanced = not doublings
+        job.least_gain = 0.1 / (1 + sweeps)
+        _sweep(job, excess + optimum * TOLERANCE / 10)
+        sweeps += 1
+    tree.rebuilds += 1
+    tree.rebuilt_at, tree.rebuilt_size = tokens, tree.words.size
+
+
+def _survey(tree: Tree, outputs: Matrix) -> tuple[Regrouping, float, float]:
     """A job with weights filled in, the optimal cost, and the total weight. Free rows count 0."""
+    counts = tree.words.counts[: tree.words.extent]
     total = float(counts.sum())
     # The floor keeps every code short enough for the block, however extreme the counts.
     floor = max(total * 2.0**-40, 1e-300)
@@ -188,28 +208,22 @@ def _survey(tree: Tree, outputs: Matrix, counts: F64) -> tuple[Regrouping, float
     return job, optimum, max(total, floor)
 
 
-def code_lengths(tree: Tree, outputs: Matrix, counts: F64) -> tuple[float, float]:
+def code_lengths(tree: Tree, outputs: Matrix) -> tuple[float, float]:
     """Mean code length of the live tree, and of a fresh Huffman tree."""
     if not tree.nodes:
         return 0.0, 0.0
-    job, optimum, total = _survey(tree, outputs, counts)
-    return _weigh(job) / total, optimum / total
+    job, optimum, total = _survey(tree, outputs)
+    return _cost(job) / total, optimum / total
 
 
-def rebuild(tree: Tree, outputs: Matrix, counts: F64) -> None:
-    tree.rebuilds += 1
-    if tree.nodes < 2:
-        return
-    job, optimum, _ = _survey(tree, outputs, counts)
-    sweeps = 0
-    while (excess := _weigh(job) - optimum * (1 + TOLERANCE)) > 0:
-        doublings = sweeps // _SWEEPS_PER_WIDTH
-        job.width = width = min(_FIRST_WIDTH << doublings, tree.nodes + 1)
-        job.skips_balanced = not doublings
-        job.least_gain = 0.1 / (1 + sweeps)
-        job.nodes, job.members, job.sorted_members = (zeros(2 * width, np.int32) for _ in range(3))
-        job.member_weights, job.reach = zeros(2 * width, np.float64), zeros(2 * width, np.float64)
-        job.pairs = zeros(3 * width, np.int32)
-        job.slopes = new_scratch(2 * width, outputs.stride)
-        _sweep(job, excess + optimum * TOLERANCE / 10)
-        sweeps += 1
+def rebuild(tree: Tree, outputs: Matrix, tokens: int) -> None:
+    """All room is found first, and then one compiled call does the work, so it is done whole."""
+    job, optimum = Regrouping(tree=tree), 0.0
+    if tree.nodes >= 2:
+        job, optimum, _ = _survey(tree, outputs)
+        widest = tree.nodes + 1  # Only the part that a neighbourhood uses takes up memory.
+        job.nodes, job.members, job.sorted_members = (zeros(2 * widest, np.int32) for _ in range(3))
+        job.member_weights, job.reach = zeros(2 * widest, np.float64), zeros(2 * widest, np.float64)
+        job.pairs = zeros(3 * widest, np.int32)
+        job.slopes = new_scratch(2 * widest, outputs.stride)
+    _rebuild(job, optimum, tokens)

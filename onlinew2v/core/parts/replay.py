@@ -5,24 +5,57 @@ admitted since is trained on its earlier occurrences too. They fill pages, each 
 and the pages form a reservoir.
 """
 
-from onlinew2v.core.machine.arrays import U64
-from onlinew2v.core.machine.hashing import NO_KEY
+import math
+
+import numpy as np
+
+from onlinew2v.core.machine.arrays import U64, zeros
+from onlinew2v.core.machine.hashing import NO_KEY, is_among
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.rng import Random, below, uniform
-from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.machine.structs import SavedInt
+from onlinew2v.core.parts.part import Arrays, Part, Stored, require
 
 PAGE = 1024
 MAX_PAGES = 8192
 _NO_PAGE = -1
+_NO_WORD = np.uint64(1)  # Stands for a forgotten word. No word is likely ever to have this key.
 
 
-class History(Struct):
+class History(Part):
     keys: U64
     pages: int  # In use.
-    offered: int  # Pages' worth of sentences seen.
+    offered: SavedInt  # Pages' worth of sentences seen.
     horizon: float  # `offered` counts no higher, so that old pages fade as counts do.
-    page: int  # Being written, or _NO_PAGE while this page's worth is passed over.
-    written: int
+    page: SavedInt  # Being written, or _NO_PAGE while this page's worth is passed over.
+    written: SavedInt
+
+    def in_use(self, rows: int) -> dict[str, int]:
+        return super().in_use(rows) | {"keys": self.pages * PAGE}
+
+    def export(self, rows: int, since: int | None) -> Arrays:
+        return super().export(rows, since) | {"history": self.keys[: self.pages * PAGE]}
+
+    def restore(self, rows: int, stored: Stored) -> None:
+        super().restore(rows, stored)
+        pages = stored.read_into("history", self.keys).reshape(-1, PAGE)
+        self.pages = len(pages)
+        require(not pages[:, -1].any(), "a page of the history has no end")
+        require(_NO_PAGE <= self.page < max(self.pages, 1), "the history's page")
+        require(0 <= self.written <= PAGE and bool(self.offered) == bool(self.pages), "the history")
+
+
+def new_history(is_kept: bool, half_life: float) -> History:
+    keys = zeros(MAX_PAGES * PAGE if is_kept else 0, np.uint64)
+    return History(keys=keys, horizon=max(half_life / math.log(2) / PAGE, MAX_PAGES))
+
+
+@inline
+def scrub(history: History, sorted_keys: U64) -> None:
+    """Take these words out of every past sentence."""
+    for at in range(history.pages * PAGE):
+        if is_among(sorted_keys, history.keys[at]):
+            history.keys[at] = _NO_WORD
 
 
 @kernel

@@ -5,18 +5,32 @@ import numpy as np
 from onlinew2v.core.machine.arrays import F32, power_of_two, zeros
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.simd import prefetch
-from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.machine.structs import SavedInt
+from onlinew2v.core.parts.part import Arrays, Part, Stored, require, within
 
 DEPTH = 4
 MIN_WIDTH = 1 << 20
 
 
-class Sketch(Struct):
+class Sketch(Part):
     counters: F32  # DEPTH rows of `width`.
     width: int
-    added: int  # Tokens since the last halving.
-    period: int
-    halvings: int
+    added: SavedInt  # Tokens since the last halving.
+    period: int  # Tokens between halvings.
+    halvings: SavedInt
+
+    def memory_bytes(self, rows: int) -> int:
+        return super().memory_bytes(rows) if self.added else 0
+
+    def export(self, rows: int, since: int | None) -> Arrays:
+        places = np.flatnonzero(self.counters != 0).astype(np.int32)
+        return {"sketch_places": places, "sketch_counts": self.counters[places]}
+
+    def restore(self, rows: int, stored: Stored) -> None:
+        counts = stored.read("sketch_counts")
+        require(within(counts, 0, 1e38), "the sketch")
+        self.counters = zeros(len(self.counters), np.float32)
+        self.counters[stored.read("sketch_places")] = counts
 
 
 def new_sketch(max_words: int, min_count: int) -> Sketch:

@@ -5,27 +5,53 @@ Inner node n owns output row n, and goes to side 1 with probability sigmoid(logi
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from onlinew2v.core.machine.arrays import F64, I32
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.rng import Random, below
-from onlinew2v.core.machine.structs import Struct
+from onlinew2v.core.machine.structs import SavedInt
 from onlinew2v.core.parts.matrix import ACCUMULATOR, BIAS, HEADER, Matrix, copy_row, erase_row
+from onlinew2v.core.parts.part import Arrays, ByRow, Part, Stored, require
 from onlinew2v.core.parts.vocab import Vocab
 
 ROOT = -1  # The branch above the top child.
 _GRAFT_DRAWS = 4
 
 
-class Tree(Struct):
-    top: int
+class Tree(Part):
+    words: Vocab
+    top: SavedInt
     nodes: int  # Always the first rows, and one fewer than the words.
-    children: I32  # By branch.
-    node_branch: I32
-    word_branch: I32
-    rebuilds: int
+    children: Annotated[I32, ByRow(items=2)]  # By branch.
+    node_branch: Annotated[I32, ByRow()]  # The branch above each inner node,
+    word_branch: Annotated[I32, ByRow()]  # and above each word.
+    rebuilds: SavedInt
+    rebuilt_at: SavedInt  # The model's tokens at the last rebuild,
+    rebuilt_size: SavedInt  # and its words.
+
+    def export(self, rows: int, since: int | None) -> Arrays:
+        return super().export(rows, since) | {"tree_children": self.children[: 2 * self.nodes]}
+
+    def restore(self, rows: int, stored: Stored) -> None:
+        super().restore(rows, stored)
+        held = np.flatnonzero(self.words.keys[:rows])
+        self.nodes = nodes = max(len(held) - 1, 0)
+        if not len(held):
+            return
+        children = np.append(stored.read_into("tree_children", self.children), self.top)
+        each_once = np.append(~held[::-1], np.arange(nodes))
+        require(np.array_equal(np.sort(children), each_once), "the tree")
+        branches = np.append(np.arange(2 * nodes), ROOT)
+        self.word_branch[~children[children < 0]] = branches[children < 0]
+        self.node_branch[children[children >= 0]] = branches[children >= 0]
+        # Each turn doubles the distance climbed, so only a node in a cycle misses the root.
+        ancestors = np.append(self.node_branch[:nodes] >> 1, ROOT)
+        for _ in range(nodes.bit_length()):
+            ancestors = ancestors[ancestors]
+        require(ancestors == ROOT, "the tree has a cycle")
 
 
 @inline
@@ -49,8 +75,9 @@ def _depth(tree: Tree, row: int) -> int:
 
 
 @kernel
-def graft(tree: Tree, outputs: Matrix, vocab: Vocab, random: Random, row: int) -> None:
+def graft(tree: Tree, outputs: Matrix, random: Random, row: int) -> None:
     """Pair a new word with one that lengthens the code little."""
+    vocab = tree.words
     if vocab.size == 1:
         attach(tree, ROOT, ~row)
         return

@@ -1,11 +1,14 @@
 """Changes to the vocabulary that come from outside the stream."""
 
-from onlinew2v.core.machine.arrays import F64, I64, U64
+import numpy as np
+
+from onlinew2v.core.machine.arrays import F32, F64, I64, U64
 from onlinew2v.core.machine.jit import entry
-from onlinew2v.core.parts import sketch
+from onlinew2v.core.parts import replay, sketch, waitlist
+from onlinew2v.core.parts.matrix import ACCUMULATOR, HEADER, mark_changed
 from onlinew2v.core.parts.sketch import Sketch
 from onlinew2v.core.parts.vocab import NO_ROW, find
-from onlinew2v.core.passes import observe
+from onlinew2v.core.passes import losses, observe
 from onlinew2v.core.state import Job, State
 
 
@@ -20,13 +23,38 @@ def admit_batch(job: Job, counts: F64) -> None:
 
 
 @entry
-def forget_batch(job: Job, tokens: int) -> None:
-    for token in range(tokens):
-        key = job.batch.keys[token]
-        sketch.erase(job.state.sketch, key)
-        row = find(job.state.vocab, key)
-        if row != NO_ROW:
-            observe.reset_row(job.state, row)
+def forget_keys(state: State, sorted_keys: U64) -> None:
+    size = state.vocab.size
+    for i in range(len(sorted_keys)):
+        key = sorted_keys[i]
+        sketch.erase(state.sketch, key)
+        waitlist.take(state.waitlist, key)
+        if (row := find(state.vocab, key)) != NO_ROW:
+            observe.reset_row(state, row)
+    replay.scrub(state.history, sorted_keys)
+    if state.vocab.size != size:
+        losses.follow_all_counts(state)
+
+
+@entry
+def freeze_rows(state: State, rows: I64, vectors: F32) -> None:
+    """Give the rows these input vectors, for good. An infinite accumulator makes a step of zero."""
+    inputs, size = state.inputs, state.rules.size
+    for i in range(len(rows)):
+        row = rows[i]
+        for column in range(size):
+            inputs.values[row * inputs.stride + column] = vectors[i * size + column]
+        state.vocab.frozen[row] = 1
+        mark_changed(inputs, row)
+        inputs.headers[row * HEADER + ACCUMULATOR] = np.inf
+        if state.rules.sums_vectors:
+            state.outputs.headers[row * HEADER + ACCUMULATOR] = np.inf
+
+
+@entry
+def follow_counts(state: State) -> None:
+    """Bring the loss in line with counts that were set by hand."""
+    losses.follow_all_counts(state)
 
 
 @entry

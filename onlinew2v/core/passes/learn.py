@@ -29,7 +29,10 @@ def learn(job: Job, packed: bytes) -> int:
             batch.cursor = batch.sentences
     if job.observes and batch.cursor == 0 and not has_room(state, batch):
         return NEEDS_ROOM
-    while batch.cursor < batch.sentences:
+    # Maintenance comes before the next sentence, even if an earlier call was interrupted in it.
+    while not (job.observes and state.tokens >= state.maintenance_due):
+        if batch.cursor == batch.sentences:
+            return REJECTED if batch.fault else DONE
         start, end = int(batch.ends[batch.cursor]), int(batch.ends[batch.cursor + 1])
         batch.cursor += 1
         if job.observes and end > start:
@@ -41,6 +44,4 @@ def learn(job: Job, packed: bytes) -> int:
             if job.trains:
                 train(state, job.worker, batch.keys, batch.rows, start, stop)
             start = stop
-        if job.observes and state.tokens >= state.maintenance_due:
-            return NEEDS_MAINTENANCE
-    return REJECTED if batch.fault else DONE
+    return NEEDS_MAINTENANCE

@@ -4,42 +4,32 @@ import math
 
 import numpy as np
 
-from onlinew2v.core.machine.hashing import GOLDEN, mix
+from onlinew2v.core.machine.hashing import GOLDEN, is_among, mix
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.rng import unit_interval
 from onlinew2v.core.machine.simd import prefetch, prefetch_shared
-from onlinew2v.core.parts import sampler, sketch, tree, vocab
+from onlinew2v.core.parts import sketch, vocab, waitlist
 from onlinew2v.core.parts.batch import Batch
-from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row, mark_changed
+from onlinew2v.core.parts.matrix import HEADER, erase_row, mark_changed
 from onlinew2v.core.parts.replay import remember
 from onlinew2v.core.parts.subwords import claim_rows
 from onlinew2v.core.parts.vocab import NO_ROW
-from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SOFTMAX, State, Tally
+from onlinew2v.core.passes import losses
+from onlinew2v.core.state import State, tally
 
-# At the cap a newcomer must beat its victim by this factor, or two rare words would take turns
-# and each lose its vector every time.
-EVICTION_MARGIN = 1.25
+# At the cap a newcomer must lead its victim by more than chance would, or two rare words would take
+# turns and each lose its vector every time: by three standard deviations, or at most a quarter.
+EVICTION_MARGIN, _EVICTION_DEVIATIONS = 1.25, 3.0
+_RECURRING = 1.75  # Occurrences in the sketch that earn a place on the waitlist.
 LOOKAHEAD = 32  # Tokens; more than most sentences have, so that training covers the wait.
-
-
-@inline
-def tally(mean: Tally, total: float, weight: float) -> None:
-    kept = mean.span / (mean.span + weight)
-    mean.total = mean.total * kept + total
-    mean.weight = mean.weight * kept + weight
 
 
 @kernel
 def reset_row(state: State, row: int) -> None:
-    """Erase all that a word has left in its row. The sampler's slots pass to the next owner."""
-    state.vocab.counts[row] = 0.0
-    state.vocab.frozen[row] = 0
+    """Erase all that a word has left in its row."""
     state.vocab.named[row] = state.revision
     erase_row(state.inputs, row)
-    if state.rules.loss == HIERARCHICAL:
-        tree.prune(state.tree, state.outputs, row)
-    else:
-        erase_row(state.outputs, row)
+    losses.remove_word(state, row)
     vocab.remove(state.vocab, row)
 
 
@@ -57,12 +47,7 @@ def admit(state: State, batch: Batch, token: int, count: float) -> int:
     for column in range(rules.size):
         noise = unit_interval(mix(bits + np.uint64(column) * GOLDEN)) - 0.5
         inputs.values[row * inputs.stride + column] = noise * rules.initial_scale
-    if rules.loss == HIERARCHICAL:
-        tree.graft(state.tree, state.outputs, state.vocab, state.random, row)
-    elif rules.loss == SOFTMAX:
-        state.outputs.headers[row * HEADER + BIAS] = math.log(count / max(state.total, count))
-    else:
-        state.outputs.headers[row * HEADER + BIAS] = rules.initial_bias
+    losses.add_word(state, row, count)
     if state.subwords.shortest:
         claim_rows(state.subwords, batch.text, start, stop, state.ngram_scratch)
     return row
@@ -70,23 +55,48 @@ def admit(state: State, batch: Batch, token: int, count: float) -> int:
 
 @inline
 def evict(state: State, row: int) -> None:
-    sketch.raise_to(state.sketch, state.vocab.keys[row], state.vocab.counts[row])
+    key, count = state.vocab.keys[row], state.vocab.counts[row]
+    if count >= _RECURRING * state.decay_scale:
+        waitlist.put(state.waitlist, key, count)
+    sketch.raise_to(state.sketch, key, count)
     reset_row(state, row)
     state.evictions += 1
 
 
-@kernel
-def _count_outsider(state: State, batch: Batch, token: int) -> int:
+@inline
+def _outweighs(count: float, rival: float, occurrence: float) -> bool:
+    by_chance = _EVICTION_DEVIATIONS * math.sqrt(rival * occurrence)
+    return count > min(rival * EVICTION_MARGIN, rival + by_chance)
+
+
+@inline
+def _make_way(state: State, count: float) -> bool:
+    """Whether a word with this count gets a row, for which a rare word may be evicted."""
     words = state.vocab
-    count = sketch.add(state.sketch, batch.keys[token], state.decay_scale)
     if count < state.rules.admission * state.decay_scale:
-        return NO_ROW
+        return False
     if words.size == words.cap:
         victim = vocab.rarest_word(words, state.random)
-        if victim == NO_ROW or count <= words.counts[victim] * EVICTION_MARGIN:
-            return NO_ROW
+        if victim == NO_ROW or not _outweighs(count, words.counts[victim], state.decay_scale):
+            return False
         evict(state, victim)
-    return admit(state, batch, token, count)
+    return True
+
+
+@kernel
+def _count_outsider(state: State, batch: Batch, token: int) -> int:
+    """Count a word that has no row, and return the row that this earns it, or NO_ROW."""
+    key, occurrence = batch.keys[token], state.decay_scale
+    if is_among(state.bans.keys, key):
+        return NO_ROW
+    count = sketch.add(state.sketch, key, occurrence)
+    waited = waitlist.take(state.waitlist, key) if state.waitlist.is_used else 0.0
+    count = max(count, waited + occurrence)
+    if _make_way(state, count):
+        return admit(state, batch, token, count)
+    if waited or (state.vocab.size == state.vocab.cap and count >= _RECURRING * occurrence):
+        waitlist.put(state.waitlist, key, count)
+    return NO_ROW
 
 
 @inline
@@ -100,10 +110,7 @@ def look_up(state: State, batch: Batch, start: int, stop: int) -> None:
         likely = words.slots[vocab.home_slot(words.slots, near)] - 1
         prefetch_shared(words.keys, likely)
         prefetch(words.counts, likely)
-        if state.rules.loss == HIERARCHICAL:
-            prefetch_shared(state.tree.word_branch, likely)
-        else:
-            prefetch(state.sampler.fed, likely)
+        losses.prefetch_word(state, likely)
         prefetch(state.inputs.headers, likely * HEADER)
         rows[token] = vocab.find(words, keys[token])
         if rows[token] == NO_ROW:
@@ -122,7 +129,6 @@ def _extend_stream_hash(state: State, key: np.uint64, tokens: int) -> None:
 def observe(state: State, batch: Batch, start: int, stop: int) -> None:
     """Count tokens `start` to `stop`, and leave their rows in the batch."""
     words, rows, decay_scale = state.vocab, batch.rows, state.decay_scale
-    feeds = state.rules.loss == NEGATIVE_SAMPLING
     admissions, unknown = state.admissions, 0
     look_up(state, batch, start, stop)
     _extend_stream_hash(
@@ -141,8 +147,7 @@ def observe(state: State, batch: Batch, start: int, stop: int) -> None:
             if row == NO_ROW:
                 continue
         mark_changed(state.inputs, row)
-        if feeds and sampler.is_due(state.sampler, row, words.counts[row]):
-            sampler.feed(state.sampler, state.random, row, words.counts[row])
+        losses.follow_count(state, row)
     if state.admissions != admissions:
         for token in range(start, stop):
             rows[token] = vocab.find(words, batch.keys[token])

@@ -7,7 +7,7 @@ import numpy as np
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.arrays import F32, F64, I32, I64, U8
 from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
-from onlinew2v.core.parts import sketch, vocab
+from onlinew2v.core.parts import sketch, vocab, waitlist
 from onlinew2v.core.parts.batch import split
 from onlinew2v.core.parts.matrix import add_row, clear_row, prefetch_row
 from onlinew2v.core.parts.sampler import share
@@ -44,7 +44,8 @@ def look_up(job: Job, packed: bytes) -> int:
 def _count(job: Job, token: int) -> float:
     state, row = job.state, job.batch.rows[token]
     if row == NO_ROW:
-        return sketch.estimate(state.sketch, job.batch.keys[token])
+        key = job.batch.keys[token]
+        return max(sketch.estimate(state.sketch, key), waitlist.count_of(state.waitlist, key))
     return float(state.vocab.counts[row])
 
 

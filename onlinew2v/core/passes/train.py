@@ -17,8 +17,16 @@ from onlinew2v.core.parts.matrix import FETCHED, prefetch_group, prefetch_row
 from onlinew2v.core.parts.replay import recall
 from onlinew2v.core.parts.vocab import NO_ROW
 from onlinew2v.core.passes import sharing, windows
-from onlinew2v.core.passes.observe import LOOKAHEAD, tally
-from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SKIPGRAM, SOFTMAX, State, Worker
+from onlinew2v.core.passes.observe import LOOKAHEAD
+from onlinew2v.core.state import (
+    HIERARCHICAL,
+    NEGATIVE_SAMPLING,
+    SKIPGRAM,
+    SOFTMAX,
+    State,
+    Worker,
+    tally,
+)
 from onlinew2v.core.update import block as blocks
 from onlinew2v.core.update import paths
 from onlinew2v.core.update.block import MAX_WINDOWS

@@ -66,7 +66,7 @@ def _accumulator(matrix: Matrix, row: int) -> float:
 
 @inline
 def _is_current(copies: Copies, seat: int) -> bool:
-    """Only a row that has been erased for a new word can have lost energy since it was copied."""
+    """An accumulator shrinks only when its row is erased for a new word."""
     matrix, row = copies.matrix, int(copies.rows[seat])
     return (
         row != NO_ROW

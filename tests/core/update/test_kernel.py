@@ -8,7 +8,6 @@ from helpers import LOSSES, topic_sentences, trained
 
 from onlinew2v.core.passes import learn
 from onlinew2v.core.portable.ngrams import hash_ngrams
-from onlinew2v.engine.checkpoint import matrices
 
 STEP = 2e-4
 
@@ -16,7 +15,7 @@ STEP = 2e-4
 def randomized(**arguments):
     model = trained(topic_sentences(300, words=6), **arguments)
     rng, size = np.random.default_rng(0), model.vector_size
-    for matrix, used in matrices(model._trainer).values():
+    for matrix, used in model._trainer.state.matrices().values():
         matrix.rows(used, size)[:] = rng.normal(size=(used, size)) / size**0.5
     model._trainer.state.subwords.vectors.values[: model._trainer.state.inputs.stride] = 0
     return model
@@ -25,7 +24,7 @@ def randomized(**arguments):
 def weights(model):
     found = {
         name: matrix.rows(used, model.vector_size).astype(float)
-        for name, (matrix, used) in matrices(model._trainer).items()
+        for name, (matrix, used) in model._trainer.state.matrices().items()
     }
     return found | {
         "bias": model._trainer.state.outputs.bias[: len(found["outputs"])].astype(float)
@@ -110,7 +109,7 @@ ARCHITECTURES = [{}, {"architecture": "cbow"}, {"architecture": "cbow", "cbow_me
 def test_update_follows_the_gradient(loss, architecture, shape, length):
     model = randomized(loss=loss, window=None, **architecture, **shape)
     model._trainer.job.worker.draw = 0
-    for matrix, _ in matrices(model._trainer).values():
+    for matrix, _ in model._trainer.state.matrices().values():
         matrix.floor, matrix.rate = 1e12, STEP * 1e6
     sentence = ["a0", "b3", "a1", "a0", "c5", "d2", "b0", "b3", "c1", "d4", "a5"][:length]
     before, (gradient, _) = weights(model), oracle(model, sentence)

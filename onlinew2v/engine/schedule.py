@@ -1,0 +1,56 @@
+"""What falls due between sentences. It goes by token counts, never by a clock."""
+
+import math
+
+from onlinew2v.core.parts import rebuild
+from onlinew2v.core.passes import upkeep
+from onlinew2v.core.state import State
+from onlinew2v.settings import Settings
+
+MAX_HALF_LIVES = 60  # At one go; more would take the decay's scale out of float32's range.
+_DECAYS_PER_HALF_LIFE = 64
+_REBUILDS_PER_HALF_LIFE = 16
+_LEAST_REBUILD_TOKENS = 1000
+_WORDS_PER_REBUILD_TOKEN = 4  # A rebuild visits every word, so a large tree waits longer.
+_NEVER = 1 << 62
+
+
+class Schedule:
+    def __init__(self, state: State, settings: Settings) -> None:
+        self._state, self._rebuild_every = state, settings.rebuild_every
+        self._half_life = half_life = settings.half_life or math.inf
+        self._decay_period = int(max(min(half_life / _DECAYS_PER_HALF_LIFE, _NEVER), 64))
+
+    def maintain(self) -> None:
+        """Do what has become due. No training may be under way."""
+        state = self._state
+        if half_lives := self.half_lives_until(state.tokens):
+            growth = 2.0 ** min(half_lives, MAX_HALF_LIVES)
+            upkeep.decay(state, growth, state.tokens // self._decay_period)
+        if state.tokens >= self.rebuild_due():
+            rebuild.rebuild(state.tree, state.outputs, state.tokens)
+        self.plan()
+
+    def plan(self) -> None:
+        """Tell the learning path when to come back."""
+        decay_due = (self._state.decays + 1) * self._decay_period
+        self._state.maintenance_due = min(decay_due, self.rebuild_due())
+
+    def rebuild_tree(self) -> None:
+        rebuild.rebuild(self._state.tree, self._state.outputs, self._state.tokens)
+        self.plan()
+
+    def half_lives_until(self, tokens: int) -> float:
+        """The decay that will be due when the model has learned this many tokens."""
+        periods = tokens // self._decay_period - self._state.decays
+        return periods * self._decay_period / self._half_life
+
+    def rebuild_due(self) -> int:
+        """The tree must keep up with the counts, which change fast when young or short-lived."""
+        tree = self._state.tree
+        if not self._state.rules.has_tree or self._rebuild_every is None:
+            return _NEVER
+        affordable = tree.rebuilt_size / _WORDS_PER_REBUILD_TOKEN
+        fading = max(self._half_life / _REBUILDS_PER_HALF_LIFE, affordable)
+        interval = max(min(tree.rebuilt_at // 2, fading), _LEAST_REBUILD_TOKENS)
+        return tree.rebuilt_at + int(min(interval, self._rebuild_every))
