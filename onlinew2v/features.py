@@ -1,6 +1,7 @@
 """Word vectors as river features."""
 
 import functools
+import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,12 @@ from river import base
 
 from onlinew2v.errors import SentenceError
 from onlinew2v.text import field_of
+from onlinew2v.unions import guard_unions
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.word_vectors import store_of
+
+logger = logging.getLogger("onlinew2v")
+guard_unions()
 
 
 @functools.lru_cache(maxsize=256)
@@ -27,7 +33,12 @@ def sentences_of(X: Any, on: str | None) -> Iterable[Any]:
         if on not in data.columns:
             raise SentenceError(f"name the text column with on='...', one of {data.columns[:10]}")
         data = data.get_column(on)
-    return data.to_list() if isinstance(data, nw.Series) else X
+    if not isinstance(data, nw.Series):
+        return X
+    sentences = data.to_list()
+    for place in data.is_null().arg_true():  # An empty cell is read as missing.
+        sentences[place] = []
+    return sentences
 
 
 class TextFeatures(base.Transformer):
@@ -36,8 +47,13 @@ class TextFeatures(base.Transformer):
     wv: WordVectors
     on: str | None
 
-    def _names(self) -> dict[str, float]:
+    @property
+    def feature_prefix(self) -> str:
+        """What the names of the features start with."""
         raise NotImplementedError
+
+    def _names(self) -> dict[str, float]:
+        return feature_names(self.feature_prefix, self.wv.vector_size)
 
     def transform_one(self, x: Any) -> dict[str, float]:
         """Features for a text, a list of tokens, or a dict that holds one under `on`."""
@@ -73,25 +89,66 @@ class Embedder(TextFeatures):
     on
         The field that holds the text, in a dict or a frame.
     prefix
-        What the features' names start with.
+        What the features' names start with. By default they are those of the model that made the
+        vectors, so that a classifier that was trained behind it can be served behind this.
     """
 
     def __init__(self, source: Any, on: str | None = None, prefix: str | None = None) -> None:
         self.source, self.on, self.prefix = source, on, prefix
+        self._chosen: tuple[Any, str | None, str] = None, None, ""  # A source, a field, a prefix.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_chosen" not in state:  # Format version 1, whose classifiers know these names.
+            prefix = state["prefix"] or _nameless_prefix(state["on"])
+            state = state | {"prefix": prefix, "_chosen": (None, None, "")}
+        vars(self).update(state)
 
     @property
     def wv(self) -> WordVectors:  # type: ignore[override]
         return getattr(self.source, "wv", self.source)
 
-    def _names(self) -> dict[str, float]:
-        default = "embedding" if self.on is None else f"embedding_{self.on}"
-        return feature_names(self.prefix or default, self.wv.vector_size)
+    @property
+    def feature_prefix(self) -> str:
+        """Chosen once for a source and a field, so that no refresh can rename the features."""
+        if self.prefix:
+            return self.prefix
+        if self._chosen[0] is not self.source or self._chosen[1] != self.on:
+            self._chosen = self.source, self.on, _publishers_prefix(self.wv, self.on)
+        return self._chosen[2]
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> "Embedder":
-        return Embedder(**vars(self) | (new_params or {}))
+        arguments = {"source": self.source, "on": self.on, "prefix": self.prefix}
+        clone = Embedder(**arguments | (new_params or {}))
+        clone._chosen = self._chosen
+        return clone
 
     @property
     def _mutable_attributes(self) -> set[str]:
         return {"source", "on", "prefix"}
+
+
+def _nameless_prefix(on: str | None) -> str:
+    return "embedding" if on is None else f"embedding_{on}"
+
+
+def _publishers_prefix(wv: WordVectors, on: str | None) -> str:
+    naming = store_of(wv).naming()
+    if naming is None:
+        if wv.version is not None:
+            logger.warning(
+                "these vectors were published without their model's feature names, so theirs start"
+                " with %r; publish them again, or pass `prefix`",
+                _nameless_prefix(on),
+            )
+        return _nameless_prefix(on)
+    if naming.prefix_for(on) != naming.prefix_for(naming.on or on):
+        logger.warning(
+            "the model read the field %r and this reads %r, so their features have other names;"
+            " for a classifier that was trained behind the model, pass prefix=%r",
+            naming.on,
+            on,
+            naming.prefix_for(None),
+        )
+    return naming.prefix_for(on)

@@ -17,7 +17,7 @@ from onlinew2v.engine.publisher import Publisher
 from onlinew2v.engine.stats import Stats, memory_bytes, read_stats
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import SettingsError, UnknownWordError
-from onlinew2v.features import Embedder, TextFeatures, feature_names, sentences_of
+from onlinew2v.features import Embedder, TextFeatures, sentences_of
 from onlinew2v.settings import MUTABLE, NAMES, Settings
 from onlinew2v.storage.atomic import StrPath, replacing
 from onlinew2v.text import Sentence, Splitter, Token, spelling, spellings
@@ -196,7 +196,7 @@ class Word2Vec(TextFeatures):
 
     def frozen(self) -> Embedder:
         """A pipeline step with the present vectors and the same features, which learns nothing."""
-        return Embedder(self.clone(include_attributes=True), self.on, self._prefix())
+        return Embedder(self.clone(include_attributes=True), self.on, self.feature_prefix)
 
     def save(self, path: StrPath) -> None:
         """Write the whole state to one file, atomically."""
@@ -240,13 +240,10 @@ class Word2Vec(TextFeatures):
                 self._publishers[path] = Publisher(self._store, path)
         return int(self._publishers[path].publish(keep))
 
-    def _prefix(self) -> str:
-        trainer = self._trainer
-        field = "" if self.on is None else f"{self.on}_"
-        return trainer.settings.prefix or f"w2v_{field}{trainer.tag}"
-
-    def _names(self) -> dict[str, float]:
-        return feature_names(self._prefix(), self._store.vector_size)
+    @property
+    def feature_prefix(self) -> str:
+        """What the names of the features start with."""
+        return self._store.naming().prefix_for(None)
 
     def __getstate__(self) -> dict[str, Any]:
         file = io.BytesIO()

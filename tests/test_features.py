@@ -92,7 +92,7 @@ def test_missing_text_is_explained():
     with pytest.raises(SentenceError, match="no field 'text'"):
         Word2Vec(on="text").transform_one({"body": "a"})
     with pytest.raises(SentenceError, match="sentence 1"):
-        Word2Vec().transform_many(pd.Series(["a", None]))
+        Word2Vec().transform_many(pd.Series(["a", 1.5]))
 
 
 def test_names_are_fixed_and_do_not_collide():

@@ -15,6 +15,7 @@ from onlinew2v.engine.lookup import fault_of
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import sentences_from
 from onlinew2v.text import Tokenizer
+from onlinew2v.vectors.naming import Naming
 from onlinew2v.vectors.snapshot import Arrays, Snapshot, unpack_words, word_hashes
 from onlinew2v.vectors.store import (
     NO_ROW,
@@ -52,6 +53,9 @@ class ModelStore(VectorStore):
 
     def identity(self) -> object:
         return self.trainer.state.tokens, self.trainer.edits
+
+    def naming(self) -> Naming:
+        return Naming(self.trainer.tag, self.trainer.settings.prefix, self.trainer.settings.on)
 
     def memo(self) -> dict[Any, Any]:
         if self._memo[0] != self.identity():
@@ -177,6 +181,7 @@ class ModelStore(VectorStore):
             "decay_scale": state.decay_scale,
             "tokenizer": self.tokenizer.name,
             "pooling": settings.pooling,
+            "naming": self.naming()._asdict(),
             "subwords": settings.subwords,
             "buckets": len(subwords.buckets),
         }

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS, hash_ngrams
 from onlinew2v.core.portable.pooling import word_weight
 from onlinew2v.text import Splitter, Tokenizer, decode, encode
+from onlinew2v.vectors.naming import Naming
 from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore
 
 Arrays = dict[str, NDArray[Any]]
@@ -161,6 +162,9 @@ class Snapshot(VectorStore):
 
     def held(self) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
+
+    def naming(self) -> Naming | None:
+        return Naming(**self.meta["naming"]) if "naming" in self.meta else None
 
     def fixed(self) -> "Snapshot":
         return self

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinew2v.text import Tokenizer
+from onlinew2v.vectors.naming import Naming
 from onlinew2v.vectors.shrinkage import discounts
 
 Vectors = NDArray[np.float32]
@@ -44,6 +45,10 @@ class VectorStore(abc.ABC):
     @abc.abstractmethod
     def identity(self) -> object:
         """Differs whenever the contents might."""
+
+    @abc.abstractmethod
+    def naming(self) -> Naming | None:
+        """How the model that made these vectors names its features, if that is known."""
 
     @abc.abstractmethod
     def memo(self) -> dict[Any, Any]:

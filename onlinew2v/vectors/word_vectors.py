@@ -322,3 +322,8 @@ class WordVectors(Versioned):
         with `escape=True` is percent-encoded.
         """
         word2vec_files.write_word2vec(path, *self.most_frequent(), binary=binary, escape=escape)
+
+
+def store_of(wv: WordVectors) -> VectorStore:
+    """What is behind some vectors, for this library's other packages. It is not public."""
+    return wv._store

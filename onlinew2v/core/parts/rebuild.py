@@ -180,7 +180,10 @@ def _cost(job: Regrouping) -> float:
 @entry
 def _rebuild(job: Regrouping, optimum: float, tokens: int) -> None:
     tree, sweeps = job.tree, 0
-    while tree.nodes >= 2 and (excess := _weigh(job) - optimum * (1 + TOLERANCE)) > 0:
+    while tree.nodes >= 2:
+        excess = _weigh(job) - optimum * (1 + TOLERANCE)
+        if not excess > 0:
+            break
         doublings = min(sweeps // _SWEEPS_PER_WIDTH, 32)
         job.width = min(_FIRST_WIDTH << doublings, tree.nodes + 1)
         job.skips_balanced = not doublings
