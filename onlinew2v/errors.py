@@ -31,7 +31,7 @@ def sentences_from(first: int) -> Iterator[None]:
 
 class UnknownWordError(Word2VecError, KeyError):
     def __str__(self) -> str:
-        return f"{self.args[0]!r} is not in the vocabulary"
+        return "; ".join([f"{self.args[0]!r} is not in the vocabulary", *self.args[1:]])
 
 
 class FormatError(Word2VecError, ValueError):

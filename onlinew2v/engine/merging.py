@@ -15,9 +15,9 @@ from onlinew2v.core.parts.sketch import Sketch
 from onlinew2v.core.passes import combine, edits
 from onlinew2v.core.passes.observe import EVICTION_MARGIN
 from onlinew2v.engine import checkpoint, editing
-from onlinew2v.engine.losses import loss_of
-from onlinew2v.engine.schedule import MAX_HALF_LIVES
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.losses import loss_of
+from onlinew2v.engine.training.schedule import MAX_HALF_LIVES
 from onlinew2v.errors import SettingsError
 from onlinew2v.settings import Settings
 from onlinew2v.vectors.snapshot import unpack_words

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from onlinew2v.core.machine.arrays import zeros
 from onlinew2v.core.parts.vocab import gather_spellings
 from onlinew2v.core.passes import query, upkeep
-from onlinew2v.engine.build import BATCH_CAPACITY
-from onlinew2v.engine.lookup import fault_of
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.build import BATCH_CAPACITY
+from onlinew2v.engine.training.lookup import fault_of
 from onlinew2v.errors import sentences_from
 from onlinew2v.text import Tokenizer
 from onlinew2v.vectors.naming import Naming

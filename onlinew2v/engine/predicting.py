@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onlinew2v.core.passes import query
-from onlinew2v.engine.losses import Numbers, loss_of
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.losses import Numbers, loss_of
 from onlinew2v.errors import sentences_from
 from onlinew2v.vectors.store import RowIds
 

@@ -10,12 +10,18 @@ from onlinew2v.core.machine.structs import whole_or_undone
 from onlinew2v.core.passes import learn as path
 from onlinew2v.core.passes import upkeep
 from onlinew2v.core.state import Job
-from onlinew2v.engine.build import BATCH_CAPACITY, apply_settings, new_batch, new_state, new_worker
-from onlinew2v.engine.hogwild import HogwildPool
-from onlinew2v.engine.lookup import Lookup, fault_of
-from onlinew2v.engine.pause import Pause
-from onlinew2v.engine.positions import Positions
-from onlinew2v.engine.schedule import Schedule
+from onlinew2v.engine.training.build import (
+    BATCH_CAPACITY,
+    apply_settings,
+    new_batch,
+    new_state,
+    new_worker,
+)
+from onlinew2v.engine.training.hogwild import HogwildPool
+from onlinew2v.engine.training.lookup import Lookup, fault_of
+from onlinew2v.engine.training.pause import Pause
+from onlinew2v.engine.training.positions import Positions
+from onlinew2v.engine.training.schedule import Schedule
 from onlinew2v.errors import sentences_from
 from onlinew2v.settings import Settings
 from onlinew2v.text import Tokenizer

@@ -10,8 +10,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from onlinew2v.engine import editing
-from onlinew2v.engine.losses import loss_of
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.losses import loss_of
 from onlinew2v.errors import FormatError, SettingsError
 from onlinew2v.settings import DEFAULT_VOCAB_CAP, Settings
 from onlinew2v.text import spelling

@@ -20,7 +20,7 @@ from helpers import (
 from onlinew2v import WordVectors
 from onlinew2v.core.passes import learn, sharing
 from onlinew2v.core.update import copies
-from onlinew2v.engine.build import new_worker
+from onlinew2v.engine.training.build import new_worker
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 

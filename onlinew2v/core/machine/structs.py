@@ -82,12 +82,12 @@ class Struct:
     numba_type: ClassVar[Any]
     annotations: ClassVar[dict[str, Any]]
     _cell_count: ClassVar[int]
-    _empty_arrays: ClassVar[dict[str, Any]]
+    empty_arrays: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         layout = _LAYOUTS[cls.__name__] = {}
         cls.numba_type = _StructType(cls.__name__)
-        cls._empty_arrays = {}
+        cls.empty_arrays = {}
         cell = 0
         cls.annotations = fields = inspect.get_annotations(cls)
         plain = {name: _without_marks(kind) for name, kind in fields.items()}
@@ -100,8 +100,8 @@ class Struct:
                 setattr(cls, name, _Reference(name, cell, None))
             else:
                 layout[name] = cell, array_type(kind)
-                cls._empty_arrays[name] = np.zeros(0, kind.__metadata__[0])
-                setattr(cls, name, _Reference(name, cell, cls._empty_arrays[name].dtype))
+                cls.empty_arrays[name] = np.zeros(0, kind.__metadata__[0])
+                setattr(cls, name, _Reference(name, cell, cls.empty_arrays[name].dtype))
                 cell += 1
             cell += 1
         # On cache lines of their own, numbers can change while other threads read the addresses.
@@ -117,7 +117,7 @@ class Struct:
         cells = zeros(8 * self._cell_count, np.uint8)
         self._ints, self._floats = cells.data.cast("q"), cells.data.cast("d")
         self.address: int = cells.ctypes.data
-        vars(self).update(self._empty_arrays)
+        vars(self).update(self.empty_arrays)
         for name, value in fields.items():
             setattr(self, name, value)
 

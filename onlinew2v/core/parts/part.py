@@ -52,7 +52,7 @@ class Part(Struct):
 
     def in_use(self, rows: int) -> dict[str, int]:
         """For each array, how many of its items are in use."""
-        lengths = {name: len(getattr(self, name)) for name in self._empty_arrays}
+        lengths = {name: len(getattr(self, name)) for name in self.empty_arrays}
         return lengths | {name: rows * mark.items for name, mark in self.marked(ByRow)}
 
     def memory_bytes(self, rows: int) -> int:

@@ -178,7 +178,7 @@ def _cost(job: Regrouping) -> float:
 
 
 @entry
-def _rebuild(job: Regrouping, optimum: float, tokens: int) -> None:
+def _restore_balance(job: Regrouping, optimum: float, tokens: int) -> None:
     tree, sweeps = job.tree, 0
     while tree.nodes >= 2:
         excess = _weigh(job) - optimum * (1 + TOLERANCE)
@@ -229,4 +229,4 @@ def rebuild(tree: Tree, outputs: Matrix, tokens: int) -> None:
         job.member_weights, job.reach = zeros(2 * widest, np.float64), zeros(2 * widest, np.float64)
         job.pairs = zeros(3 * widest, np.int32)
         job.slopes = new_scratch(2 * widest, outputs.stride)
-    _rebuild(job, optimum, tokens)
+    _restore_balance(job, optimum, tokens)

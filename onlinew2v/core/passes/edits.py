@@ -29,7 +29,8 @@ def forget_keys(state: State, sorted_keys: U64) -> None:
         key = sorted_keys[i]
         sketch.erase(state.sketch, key)
         waitlist.take(state.waitlist, key)
-        if (row := find(state.vocab, key)) != NO_ROW:
+        row = find(state.vocab, key)
+        if row != NO_ROW:
             observe.reset_row(state, row)
     replay.scrub(state.history, sorted_keys)
     if state.vocab.size != size:

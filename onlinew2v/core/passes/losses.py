@@ -1,7 +1,7 @@
 """Where compiled code tells the three losses apart.
 
 Negative sampling keeps a reservoir of words, hierarchical softmax a tree, and the exact softmax
-nothing but the output rows. Python's side of each loss is in `engine/losses.py`.
+nothing but the output rows. Python's side of each loss is in `engine/training/losses.py`.
 """
 
 import math

@@ -10,7 +10,7 @@ import numpy as np
 from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES, TOO_LONG, Batch, reserve_bytes
 from onlinew2v.core.passes import query
 from onlinew2v.core.state import Job
-from onlinew2v.engine.build import BATCH_CAPACITY
+from onlinew2v.engine.training.build import BATCH_CAPACITY
 from onlinew2v.errors import SentenceError
 from onlinew2v.text import MAX_SENTENCE_BYTES, WRONG_TOKEN, Tokenizer, encode
 from onlinew2v.vectors.store import NO_ROW, RowIds

@@ -6,7 +6,7 @@ import threading
 import weakref
 from collections.abc import Callable
 
-from onlinew2v.engine.hogwild import HogwildPool
+from onlinew2v.engine.training.hogwild import HogwildPool
 
 
 class Pause:

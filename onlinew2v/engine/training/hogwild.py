@@ -8,7 +8,7 @@ from onlinew2v.core.machine.signals import signals_deferred
 from onlinew2v.core.passes import sharing
 from onlinew2v.core.passes.learn import learn
 from onlinew2v.core.state import Job, Worker
-from onlinew2v.engine.build import new_worker
+from onlinew2v.engine.training.build import new_worker
 from onlinew2v.settings import Settings
 
 _BATCHES_PER_THREAD = 2

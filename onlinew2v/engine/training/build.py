@@ -26,7 +26,7 @@ from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
 from onlinew2v.core.update.block import MAX_WINDOWS, new_block
 from onlinew2v.core.update.copies import new_copies
 from onlinew2v.core.update.paths import new_paths
-from onlinew2v.engine.losses import loss_of
+from onlinew2v.engine.training.losses import loss_of
 from onlinew2v.settings import Settings
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 

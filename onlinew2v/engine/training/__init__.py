@@ -1,0 +1,1 @@
+"""The pieces of a `Trainer`: its empty state, losses, lookups, schedule, threads and positions."""
