@@ -175,7 +175,7 @@ def add_row(
 
 
 @inline
-def squared_length(matrix: Scratch, row: int) -> float:
+def squared_length(matrix: Scratch | Matrix, row: int) -> float:
     squares = zero_chunk()
     for column in range(0, matrix.stride, LANES):
         keep_rolled()

@@ -23,6 +23,7 @@ from onlinew2v.core.parts.matrix import (
     clear_row,
     copy_row,
     new_scratch,
+    squared_length,
 )
 from onlinew2v.core.parts.tree import Tree, attach, list_top_down, log_odds, weight_of
 
@@ -124,12 +125,13 @@ def _open_neighbourhood(job: Regrouping, top: int) -> int:
 def _regroup(job: Regrouping, count: int) -> None:
     """Rewire a neighbourhood, keeping each member's log-probability to first order."""
     outputs, slopes, reach = job.outputs, job.slopes, job.reach
-    reach[0] = 1.0
+    reach[0], longest = 1.0, 0.0
     clear_row(slopes, 0)
     for high in range(1, count):
         node, low = job.nodes[high - 1], job.pairs[2 * job.width + high - 1]
         chance = 1 / (1 + math.exp(-min(max(outputs.headers[node * HEADER + BIAS], -20.0), 20.0)))
         reach[high], reach[low] = reach[low] * chance, reach[low] * (1 - chance)
+        longest = max(longest, squared_length(outputs, node))
         copy_row(slopes, high, slopes, low, 1.0)
         add_row(slopes, high, outputs, node, 1 - chance)
         add_row(slopes, low, outputs, node, -chance)
@@ -145,6 +147,10 @@ def _regroup(job: Regrouping, count: int) -> None:
         outputs.headers[node * HEADER + BIAS] = log_odds(reach[high], reach[low])
         copy_row(outputs, node, slopes, high, 1.0)
         add_row(outputs, node, slopes, low, -1.0)
+        # The projection adds vectors up, so over many rebuilds they would grow without bound.
+        squared = squared_length(outputs, node)
+        if squared > longest:
+            copy_row(outputs, node, outputs, node, math.sqrt(longest / squared))
         reach[merged] = reach[low] + reach[high]
         share = (reach[high] + 1e-300) / (reach[merged] + 2e-300)
         copy_row(slopes, merged, slopes, low, 1.0)
