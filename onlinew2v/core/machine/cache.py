@@ -10,7 +10,7 @@ import os
 import pickle
 import secrets
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -55,14 +55,18 @@ def _folders() -> list[Path]:
 class CodeCache(NullCache):
     """The cache of one function, in the form that Numba's dispatcher expects."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function_name = f"{function.__module__}.{function.__qualname__}"
+    def __init__(self, function_name: str) -> None:
+        self._function_name = function_name
 
     def _file_name(self, codegen: Any) -> str:
         tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
         options = bool(numba.config.BOUNDSCHECK), int(numba.config.OPT)
         build = repr((_STAMP, tools, options, codegen.magic_tuple()))
         return f"{self._function_name}-{xxhash.xxh3_128_hexdigest(build.encode())}.code"
+
+    def stored_at(self, codegen: Any) -> Path | None:
+        paths = (folder / self._file_name(codegen) for folder in _folders())
+        return next(filter(os.path.isfile, paths), None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled function; or None, which makes Numba compile it, if no copy is whole."""

@@ -1,26 +1,32 @@
 """How functions are compiled."""
 
+import contextlib
+import gc
+import importlib
 import inspect
-import logging
 import os
-from collections.abc import Callable
+import pkgutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 from numba import types
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
+from onlinew2v import core
 from onlinew2v.core.machine.cache import CodeCache
 from onlinew2v.core.machine.indexing import array_type
+from onlinew2v.core.machine.linking import Callee, CalleeCompiler, EntryCompiler
+from onlinew2v.core.machine.progress import Progress
 from onlinew2v.core.machine.signals import signals_deferred
 
 P = ParamSpec("P")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
-
-logger = logging.getLogger("onlinew2v")
 
 _OPTIONS = {
     "_nrt": False,  # No allocation, so no reference counting either.
@@ -28,6 +34,7 @@ _OPTIONS = {
     "fastmath": {"contract", "nsz"},  # More than these would mishandle a frozen row's infinity.
     "no_cfunc_wrapper": True,
 }
+_CALLEE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 _ARGUMENT_TYPES = {
     int: types.int64,
     float: types.float64,
@@ -35,20 +42,27 @@ _ARGUMENT_TYPES = {
 }
 
 
+def _callee(function: F, **options: Any) -> F:
+    options |= _CALLEE_OPTIONS | {"nopython": True}
+    return cast(F, Callee(function, targetoptions=options, pipeline_class=CalleeCompiler))
+
+
 def kernel(function: F) -> F:
     """Compile a function that only other compiled functions call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _callee(function)
 
 
 def inline(function: F) -> F:
     """Like `kernel`, for a function that must melt into its caller."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _callee(function, forceinline=True)
 
 
 def adopt(*functions: Callable[..., Any]) -> None:
     """Let compiled code call these plain Python functions."""
     for function in functions:
-        register_jitable(forceinline=True, **_OPTIONS)(function)
+        register_jitable(forceinline=True, pipeline_class=CalleeCompiler, **_CALLEE_OPTIONS)(
+            function
+        )
 
 
 class entry(Generic[P, R]):
@@ -63,6 +77,7 @@ class entry(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._function = function
+        self.name = f"{function.__module__}.{function.__qualname__}"
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.compiled(*args, **kwargs)
@@ -75,13 +90,20 @@ class entry(Generic[P, R]):
                 self.compiled = self._compile(deliver)
         return self.compiled
 
+    def stored_at(self) -> Path | None:
+        """The file in which later processes will find the compiled code, if there is one."""
+        return CodeCache(self.name).stored_at(cpu_target.target_context.codegen())
+
     def _compile(self, deliver_signals: Callable[[], None]) -> Callable[P, R]:
         # Compiled code lives only as long as its dispatcher.
-        self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
-        self._dispatcher._cache = CodeCache(self._function)
+        self._dispatcher = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(
+            self._function
+        )
+        self._dispatcher._cache = CodeCache(self.name)
         parameters = inspect.signature(self._function).parameters.values()
         signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-        with event.install_listener("numba:compile", _Compiling(deliver_signals)):
+        progress = Progress(self._function, deliver_signals)
+        with _collector_paused(), event.install_listener("numba:compile", progress):
             return cast(Callable[P, R], self._dispatcher.compile(signature))
 
 
@@ -91,24 +113,24 @@ def _numba_type(annotation: Any) -> Any:
     return _ARGUMENT_TYPES.get(annotation) or array_type(annotation)
 
 
-class _Compiling(event.Listener):
-    """Hears of each function that Numba starts on, which is a safe moment to be interrupted."""
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes so many objects that collecting them would take a sixth of its time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
-    has_warned = False
 
-    def __init__(self, deliver_signals: Callable[[], None]) -> None:
-        self._deliver_signals = deliver_signals
-
-    def on_start(self, _: Any) -> None:
-        if not _Compiling.has_warned:
-            _Compiling.has_warned = True
-            logger.warning(
-                "onlinew2v is compiling its kernels for this machine, which takes 15 to 30 s"
-            )
-        self._deliver_signals()
-
-    def on_end(self, _: Any) -> None:
-        pass
+def every_entry() -> list[entry[..., Any]]:
+    """The entries of the whole core, whether or not their modules have been imported."""
+    found = pkgutil.walk_packages(core.__path__, f"{core.__name__}.")
+    modules = [importlib.import_module(module.name) for module in found]
+    members = (member for module in modules for member in vars(module).values())
+    return list(dict.fromkeys(member for member in members if isinstance(member, entry)))
 
 
 # A child must not inherit a compiler that another thread was in the middle of using.

@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from onlinew2v.core.machine.indexing import item_pointer
 
@@ -103,6 +103,19 @@ class _Emitter:
         return self.builder.call(function, [vector])
 
 
+def _generator(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's form of `emit(emitter, *values)`."""
+
+    def generate(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+        emitter = _Emitter(context, builder)
+        value = emit(emitter, *map(emitter.take, values, kinds))
+        if isinstance(value, list):
+            return cgutils.pack_array(builder, value)
+        return context.get_dummy_value() if value is None else value
+
+    return generate
+
+
 def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
     """Turn `emit(emitter, *values)` into a function for compiled code.
 
@@ -114,12 +127,8 @@ def _instruction(result: Any) -> Callable[[Callable[..., Any]], Any]:
             returned = result if isinstance(result, types.Type) else result(*kinds)
 
             def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-                emitter = _Emitter(context, builder)
                 values = cgutils.unpack_tuple(builder, args[0], len(kinds))
-                value = emit(emitter, *map(emitter.take, values, kinds))
-                if isinstance(value, list):
-                    return cgutils.pack_array(builder, value)
-                return context.get_dummy_value() if value is None else value
+                return _generator(emit)(context, builder, kinds, values)
 
             return returned(types.StarArgTuple.from_types(kinds)), generate
 
@@ -133,12 +142,11 @@ def _same(first: Any, *_: Any) -> Any:
     return first
 
 
-def _broadcast(*kinds: Any) -> Any:
-    return max((kind for kind in kinds if isinstance(kind, _Vectors)), key=lambda kind: kind.rows)
-
-
 def _overload_arithmetic(symbols: Sequence[Any], opcode: str) -> None:
-    @_instruction(_broadcast)
+    def broadcast(left: Any, right: Any) -> Any:
+        shapes = [kind for kind in (left, right) if isinstance(kind, _Vectors)]
+        return max(shapes, key=lambda kind: kind.rows, default=None)
+
     def apply(emit: _Emitter, *operands: Any) -> Any:
         lanes = next(value[0].type.count for value in operands if isinstance(value, list))
         left, right = (v if isinstance(v, list) else [emit.splat(v, lanes)] for v in operands)
@@ -147,13 +155,13 @@ def _overload_arithmetic(symbols: Sequence[Any], opcode: str) -> None:
             for i in range(max(len(left), len(right)))
         ]
 
-    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
-        if isinstance(left, _Vectors) or isinstance(right, _Vectors):
-            return lambda left, right: apply(left, right)
-        return None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _generator(apply)(context, builder, signature.args, values)
 
     for symbol in symbols:
-        overload(symbol, jit_options={"forceinline": True, "_nrt": False})(choose)
+        type_callable(symbol)(lambda _: broadcast)
+        for kinds in ((_Vectors, _Vectors), (_Vectors, types.Number), (types.Number, _Vectors)):
+            lower_builtin(symbol, *kinds)(generate)
 
 
 _overload_arithmetic([operator.add, operator.iadd], "fadd")

@@ -18,6 +18,8 @@ print(rebuild._huffman_cost(np.array([1.0, 2, 0, 0]), order, pairs))
 """
 KEY_OF_A = """
 from onlinew2v import Word2Vec
+from onlinew2v.core.machine import progress
+progress.SECONDS_BETWEEN_NOTICES = 0
 trainer = Word2Vec()._trainer
 trainer.find(["a"])
 print(trainer.job.batch.keys[0])
@@ -56,7 +58,7 @@ def test_core_with_bounds_checks_and_eight_lanes(tmp_path):
         "core/update",
         "core/parts/test_tree.py",
         "test_invariants.py",
-        "test_text.py",
+        "text",
         "engine",
     )
     files = [str(TESTS / name) for name in names]
@@ -77,7 +79,8 @@ raise SystemExit(pytest.main(["-x", "-p", "no:cacheprovider", "-k", "not million
 def test_cache_is_used_until_any_core_file_changes(tmp_path):
     hashing = copy_of_package(tmp_path) / "core" / "machine" / "hashing.py"
     first, second = python(KEY_OF_A, tmp_path), python(KEY_OF_A, tmp_path)
-    assert "compiling" in first.stderr and (second.stdout, second.stderr) == (first.stdout, "")
+    assert "compiling" in first.stderr
+    assert (second.stdout, second.stderr) == (first.stdout, "")
     hashing.write_text(hashing.read_text().replace("0x94D049BB133111EB", "0x94D049BB133111ED"))
     assert python(KEY_OF_A, tmp_path).stdout != first.stdout
 

@@ -1,0 +1,28 @@
+"""`onlinew2v compile`."""
+
+import time
+
+import click
+
+
+@click.command("compile")
+def compile_kernels() -> None:
+    """Compile every kernel now, so that no later run waits for one.
+
+    Run it while building an image. The code suits this kind of CPU only.
+    """
+    from onlinew2v.core.machine.jit import every_entry
+
+    entries, started = every_entry(), time.perf_counter()
+    for number, entry in enumerate(entries, 1):
+        click.echo(f"{number}/{len(entries)} {entry.name}", err=True)
+        _ = entry.compiled
+        if (stored := entry.stored_at()) is None:
+            raise click.ClickException(
+                "the compiled code could not be stored; set NUMBA_CACHE_DIR to a writable folder,"
+                " here and wherever it is to be used"
+            )
+        folder = stored.parent
+    click.echo(
+        f"{len(entries)} kernels are ready in {folder} ({time.perf_counter() - started:.0f} s)"
+    )
