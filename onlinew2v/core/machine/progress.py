@@ -8,16 +8,15 @@ from typing import Any
 
 from numba.core import event
 
-from onlinew2v.core.machine.linking import Callee
-
 logger = logging.getLogger("onlinew2v")
 
 SECONDS_BETWEEN_NOTICES = 2.5  # Most entries take less, and are compiled without a word.
 _ASSEMBLY_SHARE = 0.25  # Of the time. It comes after the last function has been translated.
+_translated: set[Callable[..., Any]] = set()
 
 
 class Progress(event.Listener):
-    """Hears of each function that Numba starts on, which is also a safe moment to be interrupted."""
+    """Hears of each function that Numba starts on, which is a safe moment to be interrupted."""
 
     def __init__(self, function: Callable[..., Any], deliver_signals: Callable[[], None]) -> None:
         self._function, self._deliver_signals = function, deliver_signals
@@ -32,20 +31,22 @@ class Progress(event.Listener):
             )
         self._deliver_signals()
 
-    def on_end(self, _: Any) -> None:
-        pass
+    def on_end(self, compiled: Any) -> None:
+        _translated.add(compiled.data["dispatcher"].py_func)
 
     def _share_done(self) -> float:
-        callees = list(_named_by(self._function))
-        for callee in callees:  # The list grows as it is read.
-            callees += {*_named_by(callee.py_func)}.difference(callees)
-        translated = sum(bool(callee.overloads) for callee in callees)
-        return (1 - _ASSEMBLY_SHARE) * translated / max(len(callees), 1)
+        needed = [self._function]
+        for function in needed:  # The list grows as it is read.
+            needed += set(_named_by(function)).difference(needed)
+        return (1 - _ASSEMBLY_SHARE) * len(_translated.intersection(needed)) / len(needed)
 
 
-def _named_by(function: Callable[..., Any]) -> Iterator[Callee]:
-    """The compiled functions that this one names, directly or as `module.name`."""
+def _named_by(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
+    """The functions of the core that this one names, directly or as `module.name`."""
     names, own_scope = function.__code__.co_names, function.__globals__
     modules = filter(inspect.ismodule, map(own_scope.get, names))
     for scope in (own_scope, *map(vars, modules)):
-        yield from (named for named in map(scope.get, names) if isinstance(named, Callee))
+        for named in map(scope.get, names):
+            plain = getattr(named, "py_func", named)
+            if inspect.isfunction(plain) and plain.__module__.startswith("onlinew2v.core."):
+                yield plain
