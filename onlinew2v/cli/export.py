@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from onlinew2v.cli.options import open_vectors
-from onlinew2v.evaluate.projection import export_projector
+from onlinew2v.evaluate.projection import visible
+from onlinew2v.evaluate.tables import export_projector
+from onlinew2v.vectors.word2vec_files import write_word2vec
 
 
 @click.command()
@@ -14,19 +16,21 @@ from onlinew2v.evaluate.projection import export_projector
 @click.option(
     "--format",
     type=click.Choice(["text", "binary", "projector"]),
-    help="By default binary for .bin, else text. projector writes a folder for TensorBoard.",
+    help="By default binary for .bin and .bin.gz, else text. projector writes a folder.",
 )
 @click.option("--binary", "format", flag_value="binary", help="Short for --format binary.")
 @click.option("--escape", is_flag=True, help="Percent-encode words that contain white space.")
 def export(model: str, output: Path, format: str | None, escape: bool) -> None:
-    """Write the vectors in word2vec's format, or for TensorBoard's projector."""
+    """Write the vectors in word2vec's format, or for TensorBoard's projector.
+
+    An OUTPUT that ends in .gz, .bz2, .xz or .zst is compressed that way.
+    """
     if output.exists() and Path(model).exists() and output.samefile(model):
         raise click.UsageError("the output would overwrite the model")
     wv = open_vectors(model)
     if format == "projector":
         export_projector(wv, output)
     else:
-        wv.save_word2vec_format(
-            output, format == "binary" or (not format and output.suffix == ".bin"), escape=escape
-        )
-    click.echo(f"wrote {len(wv):,} words to {output}", err=True)
+        binary = None if format is None else format == "binary"
+        write_word2vec(output, *wv.most_frequent(), binary=binary, escape=escape)
+    click.echo(f"wrote {len(wv):,} words to {visible(str(output))}", err=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from onlinew2v.errors import FormatError
 from onlinew2v.evaluate.benchmarks import read_benchmark
 from onlinew2v.evaluate.pictures import draw_curves
+from onlinew2v.evaluate.tables import as_cell
 from onlinew2v.extras import require
 from onlinew2v.storage.atomic import StrPath, replacing
 from onlinew2v.vectors import WordVectors
@@ -66,8 +67,7 @@ class LearningCurve:
         self._scored_at = tokens
         for benchmark in self._benchmarks:
             score = benchmark.score(self._wv)
-            # A spreadsheet would run a name that starts like a formula.
-            name = "'" * (benchmark.name[0] in "=+-@") + benchmark.name
+            name = as_cell(benchmark.name)
             self.rows.append((tokens, name, round(score.value, 4), score.covered, score.total))
             logger.info("at %s tokens, %s: %.3f on %d of %d", f"{tokens:,}", *self.rows[-1][1:])
         if self._table is not None:

@@ -2,24 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from onlinew2v.errors import SettingsError
 from onlinew2v.extras import require
-from onlinew2v.storage.atomic import StrPath, replacing
 from onlinew2v.vectors import WordVectors
 from onlinew2v.vectors.store import Vectors, normalized
 
 METHODS = ("tsne", "pca")
 MAX_WORDS = 20_000
-_PROJECTOR_CONFIG = """embeddings {
-  tensor_name: "words"
-  tensor_path: "vectors.tsv"
-  metadata_path: "words.tsv"
-}
-"""
 
 
 @dataclass(frozen=True)
@@ -56,15 +48,3 @@ def project(wv: WordVectors, words: Sequence[str] | int = 300, method: str = "ts
     clustering = require("sklearn.cluster", "plot").KMeans(min(8, len(chosen) // 3), random_state=0)
     nearest = [[word for word, _ in found] for found in wv.most_similar_many(chosen, 5)]
     return WordMap(chosen, points, clustering.fit_predict(points).tolist(), nearest)
-
-
-def export_projector(wv: WordVectors, directory: StrPath, limit: int | None = None) -> None:
-    """Write a folder for `tensorboard --logdir`; its two TSV files also load on their own."""
-    folder, (words, vectors) = Path(directory), wv.most_frequent(limit)
-    folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / "vectors.tsv") as file:
-        np.savetxt(file, vectors, "%.6g", "\t")
-    with replacing(folder / "words.tsv") as file:
-        file.write("".join(f"{visible(word)}\n" for word in words).encode())
-    with replacing(folder / "projector_config.pbtxt") as file:
-        file.write(_PROJECTOR_CONFIG.encode())
