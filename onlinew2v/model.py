@@ -60,6 +60,7 @@ class Word2Vec(TextFeatures):
         half_life: float | None = Settings.half_life,
         rebuild_every: int | None = Settings.rebuild_every,
         subwords: tuple[int, int] | None = Settings.subwords,
+        phrases: bool = Settings.phrases,
         replay: int = Settings.replay,
         vectors: str | None = Settings.vectors,
         pooling: str = Settings.pooling,

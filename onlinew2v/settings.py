@@ -69,6 +69,7 @@ class Settings:
     subwords: tuple[int, int] | None = _setting(
         None, "Shortest and longest character n-gram, such as 3,6.", tuple, (1, 16), none=True
     )
+    phrases: bool = _setting(False, "Join frequent, strongly associated neighbours.", bool, None)
     replay: int = _setting(0, "Past sentences trained again for each new one.", int, (0, 1000))
     vectors: str | None = _setting(
         None,

@@ -7,7 +7,7 @@ depends on this list, so a change to it changes what a resumed model learns.
 _BY_KIND = (
     "a an the this that these those some any no each every all both either neither such other",
     "i me my mine we us our ours you your yours he him his she her hers it its they them their",
-    "theirs myself ourselves yourself himself herself itself themselves thou thee thy ye",
+    "theirs myself ourselves yourself himself herself itself themselves thou thee thy thine ye",
     "who whom whose which what when where why how there here",
     "am is are was were be been being have has had having do does did hath",
     "will would shall should can could may might must shalt",

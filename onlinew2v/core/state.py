@@ -11,6 +11,7 @@ from onlinew2v.core.parts.bans import Bans
 from onlinew2v.core.parts.batch import Batch
 from onlinew2v.core.parts.matrix import Matrix, Scratch
 from onlinew2v.core.parts.part import Arrays, Part, Stored, require
+from onlinew2v.core.parts.phrases import Phrases
 from onlinew2v.core.parts.replay import History
 from onlinew2v.core.parts.sampler import Sampler
 from onlinew2v.core.parts.sketch import Sketch
@@ -106,6 +107,7 @@ class State(Part):
     sampler: Sampler
     tree: Tree
     subwords: Subwords
+    phrases: Phrases
     history: History
     inputs: Matrix
     outputs: Matrix
@@ -140,6 +142,8 @@ class State(Part):
         for part in (self.sketch, self.waitlist, self.bans, self.sampler, self.history):
             yield part, self.vocab.extent
         yield self.subwords, self.vocab.extent
+        yield self.phrases, self.vocab.extent
+        yield self.phrases.candidates, self.vocab.extent
         yield self.inputs, self.vocab.extent
         yield self.outputs, self.output_rows
 

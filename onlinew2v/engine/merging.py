@@ -60,6 +60,8 @@ class Update:
 def require_mergeable(settings: Settings) -> None:
     if obstacle := loss_of(settings).merge_obstacle:
         raise SettingsError(obstacle)
+    if settings.phrases:
+        raise SettingsError("`phrases` cannot be merged: each copy joins different words")
     if settings.replay:
         raise SettingsError("replay cannot be merged: each copy remembers different sentences")
 

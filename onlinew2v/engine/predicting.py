@@ -18,7 +18,7 @@ def surprises(trainer: Trainer, sentences: Iterable[Any]) -> tuple[Numbers, RowI
     """Every token's surprise, and where each sentence's tokens start, with one more for the end."""
     parts, bounds, batch = [np.zeros(0)], [np.zeros(1, np.int64)], trainer.job.batch
     for first, count, packed in trainer.tokenizer.batches(sentences):
-        with sentences_from(first), trainer.looked_up(packed) as tokens:
+        with sentences_from(first), trainer.looked_up(packed, joins=True) as tokens:
             parts.append(np.empty(tokens))
             query.score(trainer.job, parts[-1])
             bounds.append(bounds[-1][-1] + batch.ends[1 : count + 1].astype(np.int64))

@@ -123,8 +123,7 @@ class Trainer(Lookup):
                 raise fault_of(job.batch)
             self._hogwild.finish()
             if status == path.NEEDS_ROOM:
-                batch = job.batch
-                upkeep.make_room(self.state, int(batch.ends[batch.sentences]), batch.token_bytes)
+                upkeep.make_room(self.state, *path.room_needed(self.state, job.batch))
             else:
                 self.schedule.maintain()
             status = path.learn(job, b"")

@@ -22,6 +22,7 @@ for _module in (scan, variables, cues, secrets, logs, social):
 
 MAX_TOKEN_BYTES = 1 << 16
 WRONG_TYPE, TOO_LONG = 1, 2
+NO_SPELLING = -1  # The first edge of a token that was joined from several.
 _DATA = len(MASKS)
 
 

@@ -2,7 +2,8 @@
 
 The sketch is halved often, to keep one-off ids out, so its counts cannot be compared with those of
 admitted words, which fade only by the half-life. A word that recurs is therefore counted here too,
-on the vocabulary's own time scale, until it outweighs a word that is held.
+on the vocabulary's own time scale, until it outweighs a word that is held. Pairs of words wait in
+the same way to become phrases.
 
 This is a set-associative cache: a key has one bucket, whose most recently seen entry comes first.
 """
@@ -12,6 +13,7 @@ import numpy as np
 from onlinew2v.core.machine.arrays import F32, F64, U64, power_of_two, zeros
 from onlinew2v.core.machine.hashing import NO_KEY
 from onlinew2v.core.machine.jit import entry, inline, kernel
+from onlinew2v.core.machine.simd import prefetch
 from onlinew2v.core.parts.part import Arrays, Part, Stored, require, within
 
 _BUCKET = 8  # Entries, whose keys fill one cache line.
@@ -22,15 +24,19 @@ class Waitlist(Part):
     counts: F32
     is_used: int  # Until then its pages are not touched, and take no memory.
 
+    def __init__(self, name: str, entries: int) -> None:
+        super().__init__(keys=zeros(entries, np.uint64), counts=zeros(entries, np.float32))
+        self._names = f"{name}_keys", f"{name}_counts"
+
     def in_use(self, rows: int) -> dict[str, int]:
         return {name: used * self.is_used for name, used in super().in_use(rows).items()}
 
     def export(self, rows: int, since: int | None) -> Arrays:
         places = np.flatnonzero(self.keys[: len(self.keys) * self.is_used] != NO_KEY)
-        return {"waiting_keys": self.keys[places], "waiting_counts": self.counts[places]}
+        return dict(zip(self._names, (self.keys[places], self.counts[places]), strict=True))
 
     def restore(self, rows: int, stored: Stored) -> None:
-        keys, counts = stored.read("waiting_keys"), stored.read("waiting_counts")
+        keys, counts = map(stored.read, self._names)
         require(len(keys) == len(counts) and within(counts, 0, 1e38), "the waiting words")
         self.replace(keys, counts)
 
@@ -42,14 +48,20 @@ class Waitlist(Part):
             _put_all(self, keys[::-1].astype(np.uint64), counts[::-1].astype(np.float64))
 
 
-def new_waitlist(max_words: int) -> Waitlist:
+def new_waitlist(name: str, max_words: int) -> Waitlist:
     entries = power_of_two(min(max(64 * max_words, 1 << 16), max(max_words, 1 << 20), 1 << 24))
-    return Waitlist(keys=zeros(entries, np.uint64), counts=zeros(entries, np.float32))
+    return Waitlist(name, entries)
 
 
 @inline
 def _bucket(waitlist: Waitlist, key: np.uint64) -> int:
     return int(np.int64(key)) & (len(waitlist.keys) - _BUCKET)
+
+
+@inline
+def prefetch_bucket(waitlist: Waitlist, key: np.uint64) -> None:
+    prefetch(waitlist.keys, _bucket(waitlist, key))
+    prefetch(waitlist.counts, _bucket(waitlist, key))
 
 
 @kernel

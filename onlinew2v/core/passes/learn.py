@@ -1,7 +1,8 @@
 """The learning path: for each sentence observe, then train; stop when maintenance is due."""
 
 from onlinew2v.core.machine.hashing import HASH_OVERREAD
-from onlinew2v.core.machine.jit import entry, inline
+from onlinew2v.core.machine.indirect import call_for_pair
+from onlinew2v.core.machine.jit import adopt, entry, inline
 from onlinew2v.core.parts.batch import Batch, split
 from onlinew2v.core.passes.observe import observe
 from onlinew2v.core.passes.train import train
@@ -10,13 +11,24 @@ from onlinew2v.core.state import Job, State, piece_end
 DONE, NEEDS_ROOM, NEEDS_MAINTENANCE, REJECTED = range(4)
 
 
+def room_needed(state: State, batch: Batch) -> tuple[int, int]:
+    """The most rows and bytes of spellings that learning a batch can take."""
+    tokens = int(batch.ends[batch.sentences])
+    if state.phrases.learn_sentence:  # A token can also end one new phrase and begin another.
+        return 2 * tokens, 3 * (batch.token_bytes + tokens)
+    return tokens, batch.token_bytes
+
+
+adopt(room_needed)
+
+
 @inline
 def has_room(state: State, batch: Batch) -> bool:
     """Whether every token of the batch could be admitted without growing an array."""
-    words = state.vocab
-    rows = min(words.extent + batch.ends[batch.sentences], words.cap)
+    words, (new_rows, new_bytes) = state.vocab, room_needed(state, batch)
+    rows = min(words.extent + new_rows, words.cap)
     spare_bytes = len(words.arena) - words.arena_used - HASH_OVERREAD
-    return bool(rows <= len(words.keys) and batch.token_bytes <= spare_bytes)
+    return bool(rows <= len(words.keys) and new_bytes <= spare_bytes)
 
 
 @entry
@@ -37,6 +49,8 @@ def learn(job: Job, packed: bytes) -> int:
         batch.cursor += 1
         if job.observes and end > start:
             state.sentences += 1
+            if state.phrases.learn_sentence:
+                start, end = call_for_pair(state.phrases.learn_sentence, (state, batch, start, end))
         while start < end:
             stop = piece_end(start, end)
             if job.observes:

@@ -8,8 +8,8 @@ from onlinew2v.core.machine.hashing import GOLDEN, is_among, mix
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.rng import unit_interval
 from onlinew2v.core.machine.simd import prefetch, prefetch_shared
-from onlinew2v.core.parts import sketch, vocab, waitlist
-from onlinew2v.core.parts.batch import Batch
+from onlinew2v.core.parts import phrases, sketch, vocab, waitlist
+from onlinew2v.core.parts.batch import NO_SPELLING, Batch
 from onlinew2v.core.parts.matrix import HEADER, erase_row, mark_changed
 from onlinew2v.core.parts.replay import remember
 from onlinew2v.core.parts.subwords import claim_rows
@@ -30,6 +30,7 @@ def reset_row(state: State, row: int) -> None:
     state.vocab.named[row] = state.revision
     erase_row(state.inputs, row)
     losses.remove_word(state, row)
+    phrases.reset_row(state.phrases, row)
     vocab.remove(state.vocab, row)
 
 
@@ -70,7 +71,7 @@ def _outweighs(count: float, rival: float, occurrence: float) -> bool:
 
 
 @inline
-def _make_way(state: State, count: float) -> bool:
+def make_way(state: State, count: float) -> bool:
     """Whether a word with this count gets a row, for which a rare word may be evicted."""
     words = state.vocab
     if count < state.rules.admission * state.decay_scale:
@@ -87,12 +88,13 @@ def _make_way(state: State, count: float) -> bool:
 def _count_outsider(state: State, batch: Batch, token: int) -> int:
     """Count a word that has no row, and return the row that this earns it, or NO_ROW."""
     key, occurrence = batch.keys[token], state.decay_scale
-    if is_among(state.bans.keys, key):
+    # A phrase that has lost its row since it was joined must be found anew.
+    if batch.edges[2 * token] == NO_SPELLING or is_among(state.bans.keys, key):
         return NO_ROW
     count = sketch.add(state.sketch, key, occurrence)
     waited = waitlist.take(state.waitlist, key) if state.waitlist.is_used else 0.0
     count = max(count, waited + occurrence)
-    if _make_way(state, count):
+    if make_way(state, count):
         return admit(state, batch, token, count)
     if waited or (state.vocab.size == state.vocab.cap and count >= _RECURRING * occurrence):
         waitlist.put(state.waitlist, key, count)

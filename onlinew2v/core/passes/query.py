@@ -6,6 +6,7 @@ import numpy as np
 
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.arrays import F32, F64, I32, I64, U8
+from onlinew2v.core.machine.indirect import call_for_pair
 from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
 from onlinew2v.core.parts import sketch, vocab, waitlist
 from onlinew2v.core.parts.batch import split
@@ -25,9 +26,11 @@ adopt(pooling.word_weight)
 
 
 @kernel
-def _look_up(job: Job, packed: bytes) -> int:
+def _look_up(job: Job, packed: bytes, joins: int) -> int:
     batch, words = job.batch, job.state.vocab
     split(batch, packed)
+    if joins and job.state.phrases.join_batch:
+        call_for_pair(job.state.phrases.join_batch, (job.state, batch))
     tokens = int(batch.ends[batch.sentences])
     for token in range(tokens):
         batch.rows[token] = vocab.find(words, batch.keys[token])
@@ -35,9 +38,12 @@ def _look_up(job: Job, packed: bytes) -> int:
 
 
 @entry
-def look_up(job: Job, packed: bytes) -> int:
-    """Leave the tokens' keys and rows in the batch, and return their number."""
-    return _look_up(job, packed)
+def look_up(job: Job, packed: bytes, joins: int) -> int:
+    """Leave the tokens' keys and rows in the batch, and return their number.
+
+    With `joins`, the tokens are running text, in which phrases are to be joined.
+    """
+    return _look_up(job, packed, joins)
 
 
 @inline
@@ -92,7 +98,7 @@ def word_vectors(job: Job, rows: I64, with_output: int, out: F32) -> None:
 def embed(job: Job, packed: bytes, out: F32) -> int:
     """Pool each sentence's word vectors into a row of `out`; returns the batch's fault."""
     state, batch, total = job.state, job.batch, job.worker.total
-    size, sums, tokens = state.rules.size, state.rules.sums_vectors != 0, _look_up(job, packed)
+    size, sums, tokens = state.rules.size, state.rules.sums_vectors != 0, _look_up(job, packed, 1)
     for sentence in range(batch.sentences):
         clear_row(total, 0)
         weights = 0.0

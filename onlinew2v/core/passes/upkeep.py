@@ -23,6 +23,7 @@ def _rescale(state: State, factor: float) -> None:
     vocab.rescale(words, factor)
     sketch.scale(state.sketch, factor, 1.0)
     waitlist.rescale(state.waitlist, factor)
+    waitlist.rescale(state.phrases.candidates, factor)
     sampler.rescale(state.sampler, words.extent, factor)
     matrix.rescale(state.inputs, words.extent, factor)
     matrix.rescale(state.outputs, words.extent, factor)

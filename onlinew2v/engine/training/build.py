@@ -8,11 +8,13 @@ import numpy as np
 
 from onlinew2v.core import state as core
 from onlinew2v.core.machine.arrays import power_of_two, zeros
+from onlinew2v.core.machine.indirect import address_of
 from onlinew2v.core.machine.rng import Random
 from onlinew2v.core.machine.simd import GROUP
 from onlinew2v.core.parts.bans import Bans
 from onlinew2v.core.parts.batch import Batch, line_reader_of, reserve_bytes
 from onlinew2v.core.parts.matrix import Matrix, new_scratch
+from onlinew2v.core.parts.phrases import Phrases, new_phrases
 from onlinew2v.core.parts.replay import PAGE, new_history
 from onlinew2v.core.parts.sampler import new_sampler
 from onlinew2v.core.parts.sketch import new_sketch
@@ -20,6 +22,7 @@ from onlinew2v.core.parts.subwords import new_subwords
 from onlinew2v.core.parts.tree import Tree
 from onlinew2v.core.parts.vocab import Vocab
 from onlinew2v.core.parts.waitlist import new_waitlist
+from onlinew2v.core.passes import phrasing
 from onlinew2v.core.passes.upkeep import hold_frozen_rows, make_room, make_room_for_threads
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
@@ -28,6 +31,7 @@ from onlinew2v.core.update.copies import new_copies
 from onlinew2v.core.update.paths import new_paths
 from onlinew2v.engine.training.losses import loss_of
 from onlinew2v.settings import Settings
+from onlinew2v.stop_words import STOP_WORDS
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 
 BATCH_CAPACITY = 2 * BATCH_BYTES
@@ -62,11 +66,12 @@ def new_state(settings: Settings) -> State:
         rules=rules,
         vocab=vocab,
         sketch=new_sketch(cap, settings.min_count),
-        waitlist=new_waitlist(cap),
+        waitlist=new_waitlist("waiting", cap),
         bans=Bans(),
         sampler=new_sampler(cap, settings.ns_exponent, half_life),
         tree=Tree(words=vocab),
         subwords=new_subwords(settings.subwords, cap, size),
+        phrases=_new_phrases(settings, vocab),
         history=new_history(settings.replay > 0, half_life),
         inputs=Matrix("inputs", size),
         outputs=Matrix("outputs", size, has_bias=True),
@@ -79,6 +84,18 @@ def new_state(settings: Settings) -> State:
     make_room(state, 1, 1)
     apply_settings(state, settings)
     return state
+
+
+def _new_phrases(settings: Settings, vocab: Vocab) -> Phrases:
+    half_life = settings.half_life or math.inf
+    if not settings.phrases:
+        return new_phrases(vocab, None, half_life)
+    # Lists of tokens, and the whitespace tokenizer, keep their case.
+    cased = [case(word) for word in STOP_WORDS for case in (str.lower, str.title, str.upper)]
+    phrases = new_phrases(vocab, [word.encode() for word in cased], half_life)
+    phrases.learn_sentence = address_of(phrasing.learn_sentence)
+    phrases.join_batch = address_of(phrasing.join_batch)
+    return phrases
 
 
 def _new_rules(settings: Settings) -> Rules:

@@ -43,12 +43,13 @@ class _Enlarged:
 
 
 class _LookedUp:
-    def __init__(self, job: Job, packed: bytes) -> None:
+    def __init__(self, job: Job, packed: bytes, joins: bool) -> None:
+        self._joins = joins
         self._job, self._packed, self._fitted = job, packed, Lookup.fitted(job.batch, packed)
 
     def __enter__(self) -> int:
         self._fitted.__enter__()
-        tokens = query.look_up.compiled(self._job, self._packed)
+        tokens = query.look_up.compiled(self._job, self._packed, self._joins)
         if self._job.batch.fault:
             self.__exit__()
             raise fault_of(self._job.batch)
@@ -76,7 +77,7 @@ class Lookup:
                 rows[fits] = self.find(list(itertools.compress(words, fits)))
                 return rows
         with self.fitted(self.job.batch, packed := self.tokenizer.pack(words)):
-            tokens = query.look_up.compiled(self.job, packed)
+            tokens = query.look_up.compiled(self.job, packed, False)
             return self.job.batch.rows[:tokens].astype(np.int64)
 
     def count_tokens(self, packed: bytes) -> int:
@@ -84,9 +85,11 @@ class Lookup:
         with self.lock, self.looked_up(packed) as tokens:
             return tokens
 
-    def looked_up(self, packed: bytes) -> contextlib.AbstractContextManager[int]:
+    def looked_up(
+        self, packed: bytes, joins: bool = False
+    ) -> contextlib.AbstractContextManager[int]:
         """Put the tokens' keys and rows in the batch; gives their number. The lock must be held."""
-        return _LookedUp(self.job, packed)
+        return _LookedUp(self.job, packed, joins)
 
     @staticmethod
     def fitted(batch: Batch, packed: bytes) -> contextlib.AbstractContextManager[None]:
