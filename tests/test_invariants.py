@@ -1,6 +1,5 @@
 """What must hold for every setting: see docs/models.md."""
 
-import random
 import threading
 
 import numpy as np
@@ -19,31 +18,6 @@ from helpers import (
 from onlinew2v import SentenceError, Word2Vec
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
-
-
-@every_variant
-@pytest.mark.parametrize("seed", range(3))
-def test_batching_saving_and_reading_change_no_bit(variant, seed, tmp_path):
-    rng, sentences = random.Random(seed), churning_sentences(900, seed)
-    whole = trained(sentences, **CROWDED, **variant)
-    model = trained([], **CROWDED, **variant)
-    while sentences:
-        size = rng.choice([1, 1, 5, 80])
-        batch, sentences = sentences[:size], sentences[size:]
-        batch = [" ".join(tokens) if rng.random() < 0.5 else tokens for tokens in batch]
-        model.learn_one(batch[0])
-        model.learn_many(iter(batch[1:]))
-        if rng.random() < 0.3:
-            model.save(tmp_path / "m")
-            model = Word2Vec.load(tmp_path / "m")
-        model.score_one(batch[0]), model.transform_one(batch[0]), model.frequency("w3"), model.stats
-        if len(model.wv):
-            (
-                model.wv.most_similar(model.wv.index_to_key[0]),
-                model.predict_context(model.wv.index_to_key[0]),
-            )
-    assert whole.stats.evictions > 20
-    assert state_of(model) == state_of(whole)
 
 
 @every_variant

@@ -1,6 +1,7 @@
 """Forget, freeze and add words by hand. Every function here expects the trainer's lock held."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from onlinew2v.core.machine.arrays import U64
 from onlinew2v.core.machine.signals import signals_deferred
 from onlinew2v.core.machine.structs import whole_or_undone
+from onlinew2v.core.parts.phrases import JOINER, MAX_BYTES
+from onlinew2v.core.parts.vocab import gather_spellings
 from onlinew2v.core.passes import edits, upkeep
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
@@ -25,26 +28,49 @@ def keys_of(trainer: Trainer, words: Sequence[str]) -> U64:
 
 
 def forget(trainer: Trainer, words: Sequence[str], forever: bool = False) -> list[str]:
-    """Returns the further words that went with these."""
+    """Returns the phrases that went with the words."""
     return forget_keys(trainer, keys_of(trainer, words), forever)
 
 
 def forget_keys(trainer: Trainer, keys: U64, forever: bool) -> list[str]:
     state, keys = trainer.state, np.unique(keys)
+    phrases = _phrases_with(trainer, keys) if trainer.settings.phrases else []
+    all_keys = np.union1d(keys, keys_of(trainer, phrases))
     trainer.edits += 1
     with signals_deferred():
         if forever:
             whole_or_undone(lambda: state.bans.add(keys), state.bans)
-        edits.forget_keys(state, keys)
-    return []
+        edits.forget_keys(state, all_keys)
+    return phrases
+
+
+def _phrases_with(trainer: Trainer, keys: U64) -> list[str]:
+    """The phrases, faded ones too, whose spelling would give away one of these words."""
+    vocab = trainer.state.vocab
+    spellings, ends = gather_spellings(vocab, np.arange(vocab.extent))
+    rows = np.unique(np.searchsorted(ends, np.flatnonzero(spellings == JOINER), side="right"))
+    parts = [
+        (phrase, part)
+        for phrase in ModelStore(trainer).words(rows[vocab.lengths[rows] <= MAX_BYTES])
+        for part in _parts_of(phrase)
+    ]
+    is_named = np.isin(keys_of(trainer, [part for _, part in parts]), keys)
+    return sorted({phrase for phrase, _ in itertools.compress(parts, is_named)})
+
+
+def _parts_of(phrase: str) -> Iterator[str]:
+    pieces = phrase.split("_")
+    for first, stop in itertools.combinations(range(len(pieces) + 1), 2):
+        if stop - first < len(pieces):
+            yield "_".join(pieces[first:stop])
 
 
 def freeze(store: ModelStore, words: Sequence[str]) -> None:
     state, rows = store.trainer.state, store.find(words)
     if NO_ROW in rows:
         raise UnknownWordError(words[int(rows.argmin())])
-    # N-grams go on learning, so what they add to a word now becomes part of its own row.
     store.trainer.edits += 1
+    # N-grams go on learning, so what they add to a word now becomes part of its own row.
     edits.freeze_rows(state, rows, store.vectors(rows, with_output=False).ravel())
 
 

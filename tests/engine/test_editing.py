@@ -101,3 +101,15 @@ def test_subwords_give_unseen_words_a_vector(stems, tmp_path):
             wv[unseen], list(model.transform_one(unseen).values()), atol=1e-6
         )
         assert not wv["§§§"].any()
+
+
+def test_a_word_forgotten_for_ever_never_returns_and_is_not_spelled():
+    model = trained([["secret", "a"]] * 5)
+    unaware = copy.deepcopy(model)
+    model.forget("secret", forever=True)
+    model = copy.deepcopy(model)
+    model.learn_many([["secret", "a"]] * 5)
+    unaware.learn_many([["secret", "a"]] * 10)
+    model.merge([unaware])
+    assert list(model.wv) == ["a"]
+    assert b"secret" not in state_of(model)

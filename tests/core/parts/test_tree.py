@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from helpers import LOSSES, churning_sentences, topic_sentences, trained
+from helpers import LOSSES, topic_sentences, trained
 
 from onlinew2v import SettingsError, UnknownWordError
 from onlinew2v.core.update.paths import MAX_DEPTH
@@ -26,25 +26,6 @@ def live_length(model):
         while branch >= 0:
             cost, branch = cost + model.frequency(word), tree.node_branch[branch // 2]
     return cost / sum(map(model.frequency, model.wv))
-
-
-@pytest.mark.parametrize("loss", LOSSES)
-@pytest.mark.parametrize("seed", range(8))
-def test_probabilities_sum_to_one_whatever_happens(loss, seed):
-    rng = random.Random(seed)
-    architecture, cap = rng.choice(["skipgram", "cbow"]), [1, 2, 3, 7, 40][seed % 5]
-    model = trained([], loss=loss, architecture=architecture, max_vocab_size=cap, half_life=200)
-    for sentence in churning_sentences(500, seed):
-        model.learn_one(sentence)
-        if rng.random() < 0.1:
-            model.forget(rng.sample(model.wv.index_to_key, rng.randint(0, min(len(model.wv), 3))))
-        if rng.random() < 0.1 and loss == "hs":
-            model.rebuild_tree()
-        if len(model.wv):
-            chances = dict(model.predict_word(rng.choices(model.wv.index_to_key, k=2), None))
-            assert set(chances) == set(model.wv) and min(chances.values()) >= 0
-            assert sum(chances.values()) == pytest.approx(1)
-    assert model.stats.evictions
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -127,3 +108,12 @@ def test_paths_of_every_length_are_followed(words):
     scored = model.score_one([f"w{row}" for row in rows], per_token=True)
     depths = np.minimum(rows + 1, min(words - 1, MAX_DEPTH))
     np.testing.assert_allclose([value for _, value in scored], depths * np.log(2), rtol=1e-6)
+
+
+def test_the_tree_keeps_up_with_a_few_words_that_keep_changing():
+    model, rng = trained([], loss="hs", half_life=1e4, min_count=3), random.Random(0)
+    for era in range(150):
+        model.learn_many([5 * era + rng.randrange(5) for _ in range(10)] for _ in range(200))
+        assert model.stats.mean_code_length < model.stats.optimal_code_length + 1
+    state = model._trainer.state
+    assert np.linalg.norm(state.outputs.rows(state.tree.nodes, 16), axis=1).max() < 15

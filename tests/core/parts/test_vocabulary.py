@@ -1,4 +1,5 @@
 import collections
+import copy
 import math
 
 import numpy as np
@@ -171,3 +172,38 @@ def test_wrong_settings_are_named(wrong):
 def test_softmax_refuses_a_large_vocabulary():
     with pytest.raises(SettingsError, match="4096.*'hs'.*'ns'"):
         Word2Vec(loss="softmax", max_vocab_size=4097)
+
+
+def rounds_of(ids, times):
+    return np.tile(ids, times).reshape(-1, 100)
+
+
+@pytest.mark.parametrize("min_count", [1, 3])
+def test_a_full_vocabulary_takes_words_that_outgrow_it_slowly(min_count):
+    """The newcomers recur too seldom for the sketch ever to count them as high as the old words."""
+    model = Word2Vec(vector_size=1, max_vocab_size=2000, min_count=min_count, sample=1e-9)
+    model._trainer.state.sketch.period = 1000
+    model.learn_many(np.repeat(np.arange(2000), 30).reshape(-1, 100))
+    model.learn_many(rounds_of(np.arange(2000, 2400), 80))
+    assert all(word in model.wv for word in range(2000, 2400))
+    assert model.stats.evictions == 400
+
+
+def test_waiting_words_are_saved_merged_and_forgotten():
+    model = trained([["old"] * 100], max_vocab_size=1, half_life=None)
+    model._trainer.state.sketch.period = 4
+    model.learn_many([["new"]] * 40)
+    copies = [copy.deepcopy(model) for _ in range(2)]
+    for each in copies:
+        each.learn_many([["new"]] * 30)
+    model.merge(copies)
+    assert model.frequency("new") == 100
+    model.forget("new")
+    assert model.frequency("new") == 0
+
+
+def test_a_flood_of_one_off_ids_evicts_nothing_from_a_full_vocabulary():
+    model = Word2Vec(vector_size=1, max_vocab_size=1000)
+    model.learn_many(rounds_of(np.arange(1000), 5))
+    model.learn_many(np.arange(1000, 3_001_000).reshape(-1, 1000))
+    assert model.stats.admissions == 1000
