@@ -104,11 +104,12 @@ class Tokenizer:
                 except SentenceError as error:
                     raise SentenceError(error.cause, first + len(batch)) from None
                 if (size := size + len(packed)) >= BATCH_BYTES:
-                    if len(batch) > 1 and len(packed) > BATCH_BYTES:  # It may be refused alone.
-                        yield first, len(batch) - 1, b"".join(batch[:-1])
-                        first, batch = first + len(batch) - 1, [packed]
-                    yield first, len(batch), b"".join(batch)
-                    first, size, batch = first + len(batch), 0, []
+                    # Emptied before it is given, or a Ctrl-C just afterwards would give it again.
+                    start, full, first, size, batch = first, batch, first + len(batch), 0, []
+                    if len(full) > 1 and len(packed) > BATCH_BYTES:  # It may be refused alone.
+                        yield start, len(full) - 1, b"".join(full[:-1])
+                        start, full = first - 1, [packed]
+                    yield start, len(full), b"".join(full)
         except (Exception, KeyboardInterrupt):
             yield first, len(batch), b"".join(batch)
             raise

@@ -59,10 +59,10 @@ def test_interrupted_growth_rescaling_and_rebuilding_change_no_later_bit(setting
     monkeypatch.setattr(upkeep, "_FIRST_CAPACITY", 64)
     settings = settings | {"max_vocab_size": 500, "half_life": 20, "vector_size": 4}
     first, later = [["a", "b"] * 10] * 3, [[f"w{i}{j}" for j in range(200)] for i in range(6)]
-    expected = state_of(trained(first + later, **settings))
+    expected = state_of(trained(first + later + first, **settings))
     outcomes = 0
     for model in every_outcome(trained(first, **settings), lambda each: each.learn_many(later)):
-        model.learn_many(later[model.stats.sentences - len(first) :])
+        model.learn_many(later[model.stats.sentences - len(first) :] + first)
         assert state_of(model) == expected
         outcomes += 1
     assert outcomes > 10
