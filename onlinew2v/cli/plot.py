@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from onlinew2v.cli.inspect import shrinkage_option
 from onlinew2v.cli.options import NEW_FILE, POSITIVE, as_learned, open_vectors
-from onlinew2v.evaluate.projection import METHODS, project
+from onlinew2v.evaluate.projection import METHODS, project, visible
 
 _IMAGES = (".png", ".svg", ".pdf")
 
@@ -26,34 +27,42 @@ _IMAGES = (".png", ".svg", ".pdf")
     type=POSITIVE,
     default=300,
     show_default=True,
-    help="Without WORDS, this many frequent ones.",
+    help="Without WORDS, this many frequent ones, leaving out stop words.",
 )
 @click.option(
     "--neighbours",
     type=click.IntRange(0, 1000),
-    default=0,
-    help="Add this many neighbours of each of WORDS.",
+    help="Draw this many neighbours of each of WORDS.  [default: about 80 in all]",
 )
-@click.option("--method", type=click.Choice(METHODS), default="tsne", show_default=True)
+@click.option(
+    "--method",
+    type=click.Choice(METHODS),
+    default="tsne",
+    show_default=True,
+    help="tsne keeps near words together; pca is linear, so it keeps directions.",
+)
+@shrinkage_option
 def plot(
     model: str,
     words: tuple[str, ...],
     outputs: tuple[Path, ...],
     top: int,
-    neighbours: int,
+    neighbours: int | None,
     method: str,
+    shrinkage: float,
 ) -> None:
-    """Draw a map of WORDS, or of the most frequent words."""
+    """Draw a map of WORDS and their neighbours, or of the most frequent words."""
     from onlinew2v.evaluate.page import write_page
     from onlinew2v.evaluate.pictures import draw_map
 
     outputs = outputs or (Path("map.png"), Path("map.html"))
     if any(output.suffix.lower() not in (*_IMAGES, ".html") for output in outputs):
         raise click.UsageError(f"an output must end in {', '.join(_IMAGES)} or .html")
+    if neighbours and not words:
+        raise click.UsageError("--neighbours needs WORDS, whose neighbours are drawn")
     wv = open_vectors(model)
-    chosen = as_learned(wv, words)
-    chosen += [word for found in wv.most_similar_many(chosen, neighbours) for word, _ in found]
-    word_map = project(wv, chosen or top, method)
+    chosen = as_learned(wv, words) or top
+    word_map = project(wv, chosen, method, neighbours=neighbours, shrinkage=shrinkage)
     for output in outputs:
         (write_page if output.suffix.lower() == ".html" else draw_map)(word_map, output)
-        click.echo(f"wrote {output}", err=True)
+        click.echo(f"wrote {visible(str(output))}", err=True)

@@ -20,9 +20,27 @@ _COLUMNS = ["tokens", "benchmark", "score", "covered", "total"]
 
 
 class LearningCurve:
-    """Pass it to `Session.learn` as `on_step`. `table` is a CSV file, and `plot` an image.
+    """Scores over the course of a stream. Pass it to `Session.learn` as `on_step`.
 
-    `tokens` is what the model has learned already. The table's rows up to there are kept.
+    Parameters
+    ----------
+    wv
+        The live vectors of the model that is learning.
+    files
+        Benchmark files, as `read_benchmark` takes them.
+    every
+        The number of tokens between scores.
+    tokens
+        What the model has learned already. The table's rows up to there are kept.
+    table
+        A CSV file to write after each score.
+    plot
+        An image to draw after each score.
+
+    Attributes
+    ----------
+    rows
+        Tuples of tokens, benchmark, score, items covered and items in all.
     """
 
     def __init__(
@@ -62,6 +80,7 @@ class LearningCurve:
             self.measure(tokens)
 
     def measure(self, tokens: int) -> None:
+        """Score the model now that it has learned this many tokens, and write the results."""
         if tokens == self._scored_at:
             return
         self._scored_at = tokens

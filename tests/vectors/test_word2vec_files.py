@@ -65,7 +65,7 @@ def test_vector_files_as_people_have_them(content, pack, tmp_path):
         (gzip.compress(pickle.dumps({"a": 1}, 2), mtime=0), "pickle"),
         (b"\x93NUMPY\1\0", "NumPy array"),
         (b"<!DOCTYPE html>\n<html>", "web page"),
-        ("a 1 2\n".encode("utf-16"), "UTF-16.*`encoding`"),
+        ("a 1 2\n".encode("utf-16"), "UTF-16; convert"),
         (bz2.compress(b"a 1 2\n" * 50)[:-12] + bytes(12), "bzip2 data is damaged.*again"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -23,19 +23,21 @@ _HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s*", re.ASCII)
 _BINARY_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*\n")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\udc80-\udcff]")
-_SAVE_WITH_GENSIM = "and write its vectors with `save_word2vec_format`"
+# No command has a flag for this argument, so it is not in backticks.
+_CONVERT = "convert it to UTF-8, or give its encoding to WordVectors.load_word2vec_format()"
+_SAVE_WITH_GENSIM = "and write its vectors with save_word2vec_format()"
 # How the files that are mistaken for vectors start, what each is, and what to do with it.
 _OTHER_FILES = {
     rb"\xba\x16\x4f\x2f": "a fastText model; give the .vec file that comes with it, or load it"
-    f" with gensim's `load_facebook_vectors` {_SAVE_WITH_GENSIM}",
-    rb"\x80[\x02-\x05]": "a pickle, as gensim's `save` writes, and opening one can run code; if"
+    f" with gensim's load_facebook_vectors() {_SAVE_WITH_GENSIM}",
+    rb"\x80[\x02-\x05]": "a pickle, as gensim's save() writes, and opening one can run code; if"
     f" you trust it, load it with gensim {_SAVE_WITH_GENSIM}",
     rb"\x93NUMPY": "a NumPy array, which has no words; load the gensim model that it belongs to,"
     f" {_SAVE_WITH_GENSIM}",
     rb".\xa6format.{1,2}onlinew2v-": "one of onlinew2v's own files; open a checkpoint with"
-    " `Word2Vec.load`, and a published folder with `WordVectors.open`",
+    " Word2Vec.load(), and a published folder with WordVectors.open()",
     rb".{257}ustar[\0 ]": "a tar archive; unpack it first",
-    rb"version https://git-lfs": "a Git LFS pointer; fetch the file itself with `git lfs pull`",
+    rb"version https://git-lfs": "a Git LFS pointer; fetch the file itself with 'git lfs pull'",
     rb"(?i)\s*<(!doctype html|html[ >])": "a web page, as a failed download leaves; fetch it again",
 }
 _WIDE_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
@@ -131,7 +133,7 @@ def _refuse_other_files(head: bytes, encoding: str) -> None:
             raise ValueError(f"it is {description}")
     marked = next((name for mark, name in _WIDE_MARKS.items() if head.startswith(mark)), None)
     if marked and not codecs.lookup(encoding).name.startswith(marked):
-        raise ValueError(f"it is {marked.upper()}; save it as UTF-8, or see `encoding`")
+        raise ValueError(f"it is {marked.upper()}; {_CONVERT}")
 
 
 def _is_text(rows: bytes, size: int) -> bool:
@@ -216,7 +218,7 @@ def _with_escapes(words: list[str], name: str, encoding: str) -> list[str]:
         warnings.warn(
             f"{name} is not {encoding} in {len(broken):,} of its {len(words):,} words, which are"
             f" spelled with escapes, like {words[broken[0]][:80]!r}; if it has another encoding,"
-            " see `encoding`",
+            f" {_CONVERT}",
             stacklevel=4,
         )
     return words

@@ -26,7 +26,7 @@ def size_of(line: Line) -> int:
     size = len(list(itertools.takewhile(NUMBER.fullmatch, reversed(fields[1:]))))
     if not size:
         raise ValueError(
-            f"line {number} is {text.strip()[:60]!r}, which is neither a header such as `1000 100`"
+            f"line {number} is {text.strip()[:60]!r}, which is neither a header such as '1000 100'"
             " nor a word and its numbers with spaces between them; remove it, or save the"
             " vectors in word2vec's format"
         )
