@@ -16,7 +16,7 @@ from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.publisher import Publisher
 from onlinew2v.engine.stats import Stats, memory_bytes, read_stats
 from onlinew2v.engine.trainer import Trainer
-from onlinew2v.errors import SettingsError, UnknownWordError
+from onlinew2v.errors import SettingsError
 from onlinew2v.features import Embedder, TextFeatures, sentences_of
 from onlinew2v.settings import MUTABLE, NAMES, Settings
 from onlinew2v.storage.atomic import StrPath, replacing
@@ -134,8 +134,8 @@ class Word2Vec(TextFeatures):
         """A sentence's mean surprise in nats, or each token with its own. Learns nothing."""
         with self._trainer.paused:
             values, _ = predicting.surprises(self._trainer, [x])
-        if per_token:
-            return list(zip(self._trainer.tokenizer.tokens(x), values.tolist(), strict=True))
+            if per_token:
+                return list(zip(self._store.tokenize(x), values.tolist(), strict=True))
         return sum(values.tolist()) / max(len(values), 1)
 
     @overload
@@ -163,11 +163,12 @@ class Word2Vec(TextFeatures):
 
         Unknown words of the context are left out.
         """
-        words, store = self._trainer.tokenizer.tokens(context), self._store
+        store = self._store
         with self._trainer.paused:
+            words = store.tokenize(context)
             known = store.find(words)
             if not len(known := known[known != NO_ROW]):
-                raise UnknownWordError(" ".join(words))
+                raise store.unknown(" ".join(words))
             rows = store.rows()
             chances = predicting.probabilities(store, known)[rows]
             count = len(rows) if topn is None else min(max(topn, 0), len(rows))

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from onlinew2v.vectors import snapshot
-from onlinew2v.vectors.snapshot import Column
+from onlinew2v.vectors.parts.columns import Column
 
 __all__ = ["Column", "Snapshot"]
 
@@ -14,5 +12,7 @@ def Snapshot(
     meta: dict[str, Any], splitter: Any, columns: dict[str, Column], *rest: Any
 ) -> snapshot.Snapshot:
     """Today's snapshot, from the fields that such a pickle holds."""
-    exempt = Column(np.zeros(len(columns["counts"]), np.uint8))
-    return snapshot.Snapshot(meta, splitter, columns | {"exempt": exempt}, *rest)
+    lacking = snapshot.optional_arrays(len(columns["counts"]))
+    columns = {name: Column(array) for name, array in lacking.items()} | columns
+    columns["spelling_ends"] = columns.pop("stops")
+    return snapshot.Snapshot(meta, splitter, columns, *rest)

@@ -35,7 +35,7 @@ def similar(
     """
     wv = open_vectors(model)
     positive, negative = as_learned(wv, words), as_learned(wv, minus)
-    for word, score in wv.most_similar(positive, negative, topn, shrinkage=shrinkage):
+    for word, score in wv.most_similar(positive, negative, topn, shrinkage=shrinkage, exact=True):
         click.echo(f"{score:.3f}\t{visible(word)}")
 
 

@@ -64,7 +64,7 @@ class Publisher:
             rows, scales = parts["rows"], np.zeros(len(parts["rows"]), np.float32)
 
             def vectors(lines: slice) -> Vectors:
-                block = store.vectors(rows[lines])
+                block = store.exported_vectors(rows[lines])
                 scales[lines] = inverse_lengths(block)
                 return block
 

@@ -1,6 +1,24 @@
 """Judge vectors: against people's ratings, against analogies, or against their past."""
 
-from onlinew2v.evaluate.benchmarks import Score, analogy, read_benchmark, recall, similarity
+from onlinew2v.evaluate.benchmarks import (
+    Benchmark,
+    Score,
+    analogy,
+    read_benchmark,
+    recall,
+    similarity,
+)
 from onlinew2v.evaluate.drift import Drift, drift
+from onlinew2v.evaluate.toy import toy_vectors
 
-__all__ = ["Drift", "Score", "analogy", "drift", "read_benchmark", "recall", "similarity"]
+__all__ = [
+    "Benchmark",
+    "Drift",
+    "Score",
+    "analogy",
+    "drift",
+    "read_benchmark",
+    "recall",
+    "similarity",
+    "toy_vectors",
+]

@@ -5,27 +5,50 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic_core import to_json
 
-from onlinew2v.errors import UnknownWordError
+from onlinew2v.errors import SettingsError, UnknownWordError
 from onlinew2v.vectors import WordVectors
 from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE
 
 MAX_ITEMS = 1000
+MAX_RECOMMENDATIONS = 100_000  # In one answer.
 
+Tokens = list[str | StrictInt]
 Words = Annotated[list[str], Query(max_length=MAX_ITEMS)]
+OptionalWords = Annotated[list[str] | None, Query(max_length=MAX_ITEMS)]
+Count = Annotated[int, Query(ge=1, le=MAX_ITEMS)]
 
 
 class VectorsRequest(BaseModel):
-    words: list[str | StrictInt] = Field(max_length=MAX_ITEMS)
+    words: Tokens = Field(max_length=MAX_ITEMS)
 
 
 class EmbedRequest(BaseModel):
-    texts: list[str | list[str | StrictInt]] = Field(max_length=MAX_ITEMS)
+    texts: list[str | Tokens] = Field(max_length=MAX_ITEMS)
+
+
+class RecommendRequest(BaseModel):
+    """The arguments of `WordVectors.recommend` for many baskets."""
+
+    model_config = ConfigDict(extra="forbid")  # A misspelled `exclude` must not be ignored.
+
+    baskets: list[Tokens] = Field(max_length=MAX_ITEMS)
+    topn: int = Field(10, ge=1, le=MAX_ITEMS)
+    exclude: Tokens | list[Tokens] | None = None
+    among: Tokens | None = None
+    shrinkage: float = DEFAULT_SHRINKAGE
 
 
 def json_response(content: Any, status: int = 200) -> Response:
     return Response(json.dumps(content), status, media_type="application/json")
+
+
+def _vectors_response(wv: WordVectors, vectors: list[Any]) -> Response:
+    """Pydantic writes numbers ten times as fast as `json`, but cannot write every word."""
+    content = to_json({"version": wv.version, "vectors": vectors})
+    return Response(content, media_type="application/json")
 
 
 def query_routes(current: Callable[[], WordVectors]) -> APIRouter:
@@ -51,13 +74,13 @@ def query_routes(current: Callable[[], WordVectors]) -> APIRouter:
                 found.append(wv[word].tolist())
             except UnknownWordError:
                 found.append(None)
-        return json_response({"version": wv.version, "vectors": found})
+        return _vectors_response(wv, found)
 
     @router.get("/neighbours")
     def neighbours(
         word: Words,
-        minus: Annotated[list[str] | None, Query(max_length=MAX_ITEMS)] = None,
-        topn: Annotated[int, Query(ge=1, le=MAX_ITEMS)] = 10,
+        minus: OptionalWords = None,
+        topn: Count = 10,
         shrinkage: float = DEFAULT_SHRINKAGE,
     ) -> Response:
         wv = current()
@@ -67,8 +90,26 @@ def query_routes(current: Callable[[], WordVectors]) -> APIRouter:
     @router.post("/embed")
     def embed(request: EmbedRequest) -> Response:
         wv = current()
-        return json_response(
-            {"version": wv.version, "vectors": wv.embed_many(request.texts).tolist()}
-        )
+        return _vectors_response(wv, wv.embed_many(request.texts).tolist())
+
+    @router.get("/recommend")
+    def recommend(
+        item: Words,
+        topn: Count = 10,
+        exclude: OptionalWords = None,
+        among: OptionalWords = None,
+        shrinkage: float = DEFAULT_SHRINKAGE,
+    ) -> Response:
+        wv = current()
+        found = wv.recommend(item, topn, exclude=exclude, among=among, shrinkage=shrinkage)
+        return json_response({"version": wv.version, "recommendations": found})
+
+    @router.post("/recommend")
+    def recommend_for_many(request: RecommendRequest) -> Response:
+        if len(request.baskets) * request.topn > MAX_RECOMMENDATIONS:
+            raise SettingsError(f"baskets times `topn` may be at most {MAX_RECOMMENDATIONS:,}")
+        wv, options = current(), dict(request)
+        found = wv.recommend(options.pop("baskets"), **options)
+        return json_response({"version": wv.version, "recommendations": found})
 
     return router

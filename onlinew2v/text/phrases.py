@@ -1,6 +1,7 @@
 """Join known phrases without Numba, exactly as `core/passes/phrasing.py` does while learning."""
 
-from collections.abc import Container
+import itertools
+from collections.abc import Iterable
 
 
 def spans_of(tokens: list[str]) -> list[str]:
@@ -9,12 +10,26 @@ def spans_of(tokens: list[str]) -> list[str]:
     return twos + list(map("_".join, zip(twos, tokens[2:], strict=False)))
 
 
-def join_phrases(tokens: list[str], phrases: Container[str]) -> list[str]:
-    """From left to right, take the longest phrase that starts at each token."""
-    joined, at = [], 0
-    while at < len(tokens):
-        runs = (tokens[at : at + 3], tokens[at : at + 2])
-        run = next((run for run in runs if "_".join(run) in phrases), tokens[at : at + 1])
-        joined.append("_".join(run))
-        at += len(run)
-    return joined
+class PhraseTable:
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._phrases = set(phrases)
+        # Most tokens open no phrase, and are passed over without a step of Python.
+        self._openings = {
+            phrase[:at] for phrase in self._phrases for at, c in enumerate(phrase) if c == "_"
+        }
+
+    def join(self, tokens: list[str]) -> list[str]:
+        """From left to right, take the longest phrase that starts at each token."""
+        joined, done = [], 0
+        opens = map(self._openings.__contains__, tokens)
+        for at in itertools.compress(range(len(tokens) - 1), opens):
+            if at < done:
+                continue
+            phrase, stop = f"{tokens[at]}_{tokens[at + 1]}", at + 2
+            may_go_on = phrase in self._openings and stop < len(tokens)
+            if may_go_on and (longer := f"{phrase}_{tokens[stop]}") in self._phrases:
+                phrase, stop = longer, stop + 1
+            if phrase in self._phrases:
+                joined += [*tokens[done:at], phrase]
+                done = stop
+        return joined + tokens[done:] if done else tokens

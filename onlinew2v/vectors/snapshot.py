@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,15 +11,26 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from onlinew2v.core.portable.ngrams import MAX_NGRAMS, hash_ngrams
 from onlinew2v.core.portable.pooling import word_weight
 from onlinew2v.text import Splitter, Tokenizer, decode, encode
+from onlinew2v.text.phrases import PhraseTable
 from onlinew2v.vectors.naming import Naming
-from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore
+from onlinew2v.vectors.parts.columns import Column, take_runs
+from onlinew2v.vectors.parts.ngrams import Ngrams
+from onlinew2v.vectors.parts.pooling import Pooler, token_batches
+from onlinew2v.vectors.search import compact
+from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE, decay_scale_of
+from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore, inverse_lengths
 
 Arrays = dict[str, NDArray[Any]]
+
+_PLAIN_COLUMNS = ("vectors", "inverse_lengths", "counts", "exempt", "is_phrase", "ngram_vectors")
+# Columns that hold a run of values for each line, and the columns that say where the runs end.
+_RUN_COLUMNS = {"spellings": "spelling_ends", "word_ngrams": "word_ngram_ends"}
 _REMEMBERED_WORDS = 100_000
-_HALF_LIFE_OF_VERSION_1 = 1e8  # Its default.
+_WORDS_AT_A_TIME = 512
+_MOST_COMPACT_QUERIES = 8  # For more, one matrix product over all vectors is as quick.
+_NO_LOCK = contextlib.nullcontext()
 
 
 def unpack_words(spellings: NDArray[np.uint8], starts: Any, stops: Any) -> list[str]:
@@ -35,53 +45,22 @@ def word_hashes(words: Iterable[bytes]) -> NDArray[np.uint64]:
     return np.fromiter(map(xxhash.xxh3_64_intdigest, words), np.uint64)
 
 
-def _decay_scale_of(meta: dict[str, Any]) -> float | None:
-    """What one occurrence adds to a count, or `None` if the counts are not occurrences.
-
-    Format version 1 does not record it. It follows from the total under that version's default
-    half-life; a total that is too large for that comes from a warm start or a shorter half-life.
-    """
-    if "decay_scale" in meta:
-        return meta["decay_scale"]
-    lifetime = _HALF_LIFE_OF_VERSION_1 / math.log(2)
-    age = meta["tokens"] / lifetime
-    if not age or not meta["total"]:
-        return None
-    scale = meta["total"] / (lifetime * -math.expm1(-age))
-    return scale if math.log(scale) <= age else None
+def hash_index(arrays: Arrays) -> Arrays:
+    """The arrays by which a reader finds the words of a base."""
+    data, bounds = arrays["spellings"].tobytes(), [0, *arrays["spelling_ends"].tolist()]
+    hashes = word_hashes(data[start:stop] for start, stop in itertools.pairwise(bounds))
+    order = np.argsort(hashes)
+    return {"hashes": hashes[order], "hash_rows": arrays["rows"][order]}
 
 
-class Column:
-    """A base array followed by appended lines.
-
-    Appending never changes a line, so versions share one column and each reads only its own part.
-    """
-
-    def __init__(self, base: NDArray[Any]) -> None:
-        self.base, self.extra, self.used = base, np.empty_like(base[:0]), 0
-
-    def __len__(self) -> int:
-        return len(self.base) + self.used
-
-    def append(self, lines: NDArray[Any]) -> None:
-        needed = self.used + len(lines)
-        if needed > len(self.extra):
-            larger = np.zeros(
-                (max(2 * needed, len(self.base) // 2), *self.base.shape[1:]), self.base.dtype
-            )
-            larger[: self.used] = self.extra[: self.used]
-            self.extra = larger
-        self.extra[self.used : needed] = lines
-        self.used = needed
-
-    def take(self, lines: NDArray[Any]) -> NDArray[Any]:
-        is_extra = lines >= len(self.base)
-        if not is_extra.any():
-            return self.base[lines]
-        taken = np.empty((len(lines), *self.base.shape[1:]), self.base.dtype)
-        taken[~is_extra] = self.base[lines[~is_extra]]
-        taken[is_extra] = self.extra[lines[is_extra] - len(self.base)]
-        return taken
+def optional_arrays(lines: int) -> Arrays:
+    """What stands in for the arrays that a version may lack."""
+    return {
+        "exempt": np.zeros(lines, np.uint8),
+        "is_phrase": np.zeros(lines, np.uint8),
+        "word_ngrams": np.zeros(0, np.int32),
+        "word_ngram_ends": np.zeros(lines, np.int64),
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,20 +76,45 @@ class Snapshot(VectorStore):
     # Every row that a word has been given since the base. Shared between versions, so a version
     # checks a row's spelling before believing it.
     later_rows: dict[str, list[int]] = field(default_factory=dict)
+    # By shrinkage and segment. These too are shared.
+    compact_indexes: dict[tuple[float, int], compact.CompactIndex] = field(default_factory=dict)
 
     @classmethod
     def of(cls, meta: dict[str, Any], arrays: Arrays, splitter: Splitter | None) -> "Snapshot":
-        ends = arrays["spelling_ends"]
-        kept = ("vectors", "inverse_lengths", "counts", "spellings", "ngram_vectors")
-        columns = {name: Column(arrays[name]) for name in kept}
-        columns |= {"starts": Column(np.append(0, ends)[:-1]), "stops": Column(ends)}
-        columns["exempt"] = Column(arrays.get("exempt", np.zeros(len(ends), np.uint8)))
+        arrays = optional_arrays(len(arrays["rows"])) | arrays
+        names = (*_PLAIN_COLUMNS, *_RUN_COLUMNS, *_RUN_COLUMNS.values())
+        columns = {name: Column(arrays[name]) for name in names}
         line_of_row = np.full(meta["extent"], NO_ROW, np.int32)
-        line_of_row[arrays["rows"]] = np.arange(len(ends))
+        line_of_row[arrays["rows"]] = np.arange(len(arrays["rows"]))
         line_of_bucket = np.full(meta["buckets"], NO_ROW, np.int32)
         line_of_bucket[arrays["ngram_buckets"]] = np.arange(len(arrays["ngram_buckets"]))
         index = arrays["hashes"], arrays["hash_rows"]
         return cls(meta, splitter, columns, index, line_of_row, line_of_bucket)
+
+    @classmethod
+    def of_words(cls, words: list[str], vectors: Vectors, tokenizer: str | Splitter) -> "Snapshot":
+        """Vectors that come without counts, and keep their order."""
+        spellings = list(map(encode, words))
+        arrays: Arrays = {
+            "rows": np.arange(len(words), dtype=np.int32),
+            "vectors": vectors,
+            "inverse_lengths": inverse_lengths(vectors),
+            "counts": np.ones(len(words)),
+            "spellings": np.frombuffer(b"".join(spellings), np.uint8),
+            "spelling_ends": np.cumsum(list(map(len, spellings)), dtype=np.int64),
+            "ngram_buckets": np.zeros(0, np.int32),
+            "ngram_vectors": vectors[:0],
+        }
+        meta = dict.fromkeys(("words", "extent", "total"), len(words)) | {
+            "tokens": 0,
+            "decay_scale": None,
+            "tokenizer": Tokenizer(tokenizer).name,
+            "pooling": "mean",
+            "subwords": None,
+            "buckets": 0,
+        }
+        splitter = tokenizer if callable(tokenizer) else None
+        return cls.of(meta, arrays | hash_index(arrays), splitter)
 
     def updated(self, deltas: Iterable[tuple[dict[str, Any], Arrays]]) -> "Snapshot":
         """The version that these deltas lead to. This one stays as it is."""
@@ -119,21 +123,30 @@ class Snapshot(VectorStore):
         for meta, arrays in deltas:
             if (new_rows := meta["extent"] - len(line_of_row)) > 0:
                 line_of_row = np.pad(line_of_row, (0, new_rows), constant_values=NO_ROW)
-            rows, stops = arrays["rows"], arrays["spelling_ends"]
-            starts, buckets = np.append(0, stops)[:-1], arrays["ngram_buckets"]
+            rows, buckets = arrays["rows"], arrays["ngram_buckets"]
             line_of_row[arrays["removed_rows"]] = NO_ROW
             line_of_row[rows] = len(columns["counts"]) + np.arange(len(rows))
             line_of_bucket[buckets] = len(columns["ngram_vectors"]) + np.arange(len(buckets))
-            columns["starts"].append(starts + len(columns["spellings"]))
-            columns["stops"].append(stops + len(columns["spellings"]))
-            for name in ("vectors", "inverse_lengths", "counts", "spellings", "ngram_vectors"):
-                columns[name].append(arrays[name])
-            columns["exempt"].append(arrays.get("exempt", np.zeros(len(rows), np.uint8)))
-            new = arrays["new_lines"]
-            new_words = unpack_words(arrays["spellings"], starts[new], stops[new])
-            for word, row in zip(new_words, rows[new].tolist(), strict=True):
-                self.later_rows.setdefault(word, []).append(row)
+            self._append(optional_arrays(len(rows)) | arrays)
         return replace(self, meta=meta, line_of_row=line_of_row, line_of_bucket=line_of_bucket)
+
+    def _append(self, arrays: Arrays) -> None:
+        for name in _PLAIN_COLUMNS:
+            self.columns[name].append(arrays[name])
+        for name, ends in _RUN_COLUMNS.items():
+            self.columns[ends].append(arrays[ends] + len(self.columns[name]))
+            self.columns[name].append(arrays[name])
+        new, bounds = arrays["new_lines"], np.append(0, arrays["spelling_ends"])
+        new_words = unpack_words(arrays["spellings"], bounds[new], bounds[new + 1])
+        for word, row in zip(new_words, arrays["rows"][new].tolist(), strict=True):
+            self.later_rows.setdefault(word, []).append(row)
+
+    def without(self, rows: RowIds) -> "Snapshot":
+        """The same version, less the words in these rows."""
+        line_of_row = self.line_of_row.copy()
+        line_of_row[rows] = NO_ROW
+        words = int(np.count_nonzero(line_of_row != NO_ROW))
+        return replace(self, meta=self.meta | {"words": words}, line_of_row=line_of_row)
 
     @property
     def vector_size(self) -> int:  # type: ignore[override]
@@ -143,33 +156,38 @@ class Snapshot(VectorStore):
     def has_subwords(self) -> bool:  # type: ignore[override]
         return bool(self.meta["subwords"])
 
+    @property
+    def _adds_ngrams(self) -> bool:
+        """Whether some lines hold only a word's own part of its vector."""
+        return len(self.columns["word_ngrams"]) > 0
+
     @functools.cached_property
     def tokenizer(self) -> Tokenizer:  # type: ignore[override]
         return Tokenizer(self.splitter or self.meta["tokenizer"])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Snapshot, tuple(vars(self)[name] for name in self.__dataclass_fields__)
+        stored = (name for name in self.__dataclass_fields__ if name != "compact_indexes")
+        return Snapshot, tuple(vars(self)[name] for name in stored)
 
     def shares_base_with(self, other: "Snapshot") -> bool:
         return self.columns is other.columns or self.meta.get("base", 0) == other.meta.get("base")
 
     def rows_unlike(self, other: "Snapshot") -> RowIds:
-        """The rows in use that a version with the same base has on another line, or lacks."""
+        """The rows in use whose word or vector may differ in a version with the same base."""
+        if self._adds_ngrams and not np.array_equal(self.line_of_bucket, other.line_of_bucket):
+            return self.rows()
         shared = min(len(self.line_of_row), len(other.line_of_row))
         differs = self.line_of_row != NO_ROW
         differs[:shared] &= self.line_of_row[:shared] != other.line_of_row[:shared]
         return np.flatnonzero(differs)
 
     def held(self) -> contextlib.AbstractContextManager[Any]:
-        return contextlib.nullcontext()
+        return _NO_LOCK
 
     def naming(self) -> Naming | None:
         return Naming(**self.meta["naming"]) if "naming" in self.meta else None
 
     def fixed(self) -> "Snapshot":
-        return self
-
-    def identity(self) -> object:
         return self
 
     @functools.cached_property
@@ -190,88 +208,144 @@ class Snapshot(VectorStore):
         return {}
 
     def find(self, words: Sequence[str]) -> RowIds:
-        rows = [self._found.get(word) for word in words]
-        if None not in rows:
-            return np.array(rows, np.int64)
-        new = [word for word, row in zip(words, rows, strict=True) if row is None]
-        found = dict(zip(new, self._search(new).tolist(), strict=True))
+        remembered = list(map(self._found.get, words))
+        if None not in remembered:
+            return np.array(remembered, np.int64)
+        rows = self._search(words)
         if len(self._found) < _REMEMBERED_WORDS:  # Not unknown ones, which anyone can make up.
-            self._found.update((word, row) for word, row in found.items() if row != NO_ROW)
-        return np.array([found.get(word, row) for word, row in zip(words, rows, strict=True)])
+            found = zip(words, rows.tolist(), strict=True)
+            self._found.update(pair for pair in found if pair[1] != NO_ROW)
+        return rows
 
     def _search(self, words: Sequence[str]) -> RowIds:
         hashes, hash_rows = self.index
-        found = np.full(len(words), NO_ROW, np.int64)
+        rows = np.full(len(words), NO_ROW)
         if len(hashes):
-            places = np.searchsorted(hashes, word_hashes(map(encode, words)))
-            found[:] = hash_rows[np.minimum(places, len(hashes) - 1)]
-        for i, (word, row) in enumerate(zip(words, found.tolist(), strict=True)):
-            rows = itertools.chain(reversed(self.later_rows.get(word, ())), [row])
-            found[i] = next((row for row in rows if self._word(row) == word), NO_ROW)
-        return found
+            wanted = word_hashes(map(encode, words))
+            places = np.minimum(hashes.searchsorted(wanted), len(hashes) - 1)
+            is_there = hashes[places] == wanted
+            is_there &= self.line_of_row[hash_rows[places]] != NO_ROW
+            rows[is_there] = hash_rows[places[is_there]]
+        if not self.later_rows:
+            return rows
+        # Some rows have changed hands since the base, so only the spelling tells.
+        claims = [(i, row) for i, row in enumerate(rows.tolist()) if row != NO_ROW]
+        claims += [(i, row) for i, word in enumerate(words) for row in self._later_rows_of(word)]
+        rows[:] = NO_ROW
+        held = self.words(np.array([row for _, row in claims], np.int64))
+        for (i, row), word in zip(claims, held, strict=True):
+            if word == words[i]:
+                rows[i] = row
+        return rows
 
-    def _word(self, row: int) -> str | None:
-        if not 0 <= row < len(self.line_of_row) or (line := int(self.line_of_row[row])) == NO_ROW:
-            return None
-        spellings, starts, stops = (self.columns[name] for name in ("spellings", "starts", "stops"))
-        if line < len(stops.base):
-            return decode(spellings.base[starts.base[line] : stops.base[line]])
-        line, offset = line - len(stops.base), len(spellings.base)
-        return decode(spellings.extra[starts.extra[line] - offset : stops.extra[line] - offset])
+    def _later_rows_of(self, word: str) -> list[int]:
+        extent, rows = len(self.line_of_row), self.later_rows.get(word, ())
+        return [row for row in rows if row < extent and self.line_of_row[row] != NO_ROW]
 
     def words(self, rows: RowIds) -> list[str]:
-        lines, spellings = self.line_of_row[rows], self.columns["spellings"]
-        starts, stops = self.columns["starts"].take(lines), self.columns["stops"].take(lines)
-        is_extra, offset = lines >= len(self.columns["stops"].base), len(spellings.base)
-        words = np.empty(len(lines), object)
-        words[~is_extra] = unpack_words(spellings.base, starts[~is_extra], stops[~is_extra])
-        words[is_extra] = unpack_words(
-            spellings.extra, starts[is_extra] - offset, stops[is_extra] - offset
-        )
-        return words.tolist()
+        spellings, lengths = self._runs("spellings", rows)
+        stops = np.cumsum(lengths)
+        return unpack_words(spellings, stops - lengths, stops)
+
+    def _runs(self, name: str, rows: RowIds) -> tuple[NDArray[Any], ...]:
+        values, ends = self.columns[name], self.columns[_RUN_COLUMNS[name]]
+        return take_runs(values, ends, self.line_of_row[rows])
 
     def counts(self, rows: RowIds) -> NDArray[np.float64]:
         return self.columns["counts"].take(self.line_of_row[rows])
 
     def occurrences(self, rows: RowIds) -> NDArray[np.float64]:
-        if (scale := _decay_scale_of(self.meta)) is None:
+        if (scale := decay_scale_of(self.meta)) is None:
             return np.full(len(rows), np.inf)
         is_exempt = self.columns["exempt"].take(self.line_of_row[rows])
         return np.where(is_exempt, np.inf, self.counts(rows) / scale)
 
     def vectors(self, rows: RowIds) -> Vectors:
-        return self.columns["vectors"].take(self.line_of_row[rows])
+        vectors = self.columns["vectors"].take(self.line_of_row[rows])
+        for first in range(0, len(rows), _WORDS_AT_A_TIME) if self._adds_ngrams else ():
+            block = slice(first, first + _WORDS_AT_A_TIME)
+            vectors[block] += self._ngrams.means(*self._runs("word_ngrams", rows[block]))[0]
+        return vectors
+
+    @property
+    def _ngrams(self) -> Ngrams:
+        return Ngrams(self.columns["ngram_vectors"], self.line_of_bucket, self.meta["subwords"])
 
     @functools.cached_property
-    def _row_of_line(self) -> RowIds:
+    def _segments(self) -> list[Segment]:
         rows = self.rows()
-        lines = max(len(self.columns["counts"].base), int(self.line_of_row.max(initial=0)) + 1)
+        if self._adds_ngrams:
+            matrix = self.vectors(rows)
+            return [Segment(matrix, inverse_lengths(matrix), rows)]
+        vectors, scales = self.columns["vectors"], self.columns["inverse_lengths"]
+        lines = max(len(vectors.base), int(self.line_of_row.max(initial=0)) + 1)
         row_of_line = np.full(lines, NO_ROW)
         row_of_line[self.line_of_row[rows]] = rows
-        return row_of_line
+        base_rows, extra_rows = np.split(row_of_line, [len(vectors.base)])
+        extra = Segment(vectors.extra, scales.extra, extra_rows).take(slice(len(extra_rows)))
+        return [Segment(vectors.base, scales.base, base_rows), extra]
 
     def segments(self) -> list[Segment]:
-        vectors, scales = self.columns["vectors"], self.columns["inverse_lengths"]
-        base_rows, extra_rows = np.split(self._row_of_line, [len(vectors.base)])
-        extra = vectors.extra[: len(extra_rows)], scales.extra[: len(extra_rows)], extra_rows
-        return [(vectors.base, scales.base, base_rows), extra]
+        return self._segments if len(self) else []
+
+    def nearest(
+        self, queries: Vectors, count: int, shrinkage: float
+    ) -> list[tuple[RowIds, Vectors]]:
+        is_large = len(self) * self.vector_size >= compact.LEAST_NUMBERS
+        # With n-grams nearly all vectors move in every version, so an index would not pay.
+        is_worth_it = is_large and len(queries) <= _MOST_COMPACT_QUERIES and not self._adds_ngrams
+        if not (is_worth_it and compact.load_faiss()):
+            return super().nearest(queries, count, shrinkage)
+        search = self._compact_search(shrinkage)
+        return [search.nearest(query, count) for query in queries]
+
+    def _compact_search(self, shrinkage: float) -> compact.CompactSearch:
+        def build() -> compact.CompactSearch:
+            # An index serves any shrinkage, but serves best the one that it was made for.
+            made_for = DEFAULT_SHRINKAGE if shrinkage else 0.0
+            parts = [
+                self.compact_indexes.setdefault((made_for, i), compact.CompactIndex()).parts_for(s)
+                for i, s in enumerate(self.discounted_segments(made_for))
+            ]
+            return compact.CompactSearch(self.discounted_segments(shrinkage), parts)
+
+        return self.memoized("compact search", shrinkage, build)
+
+    @functools.cached_property
+    def _phrases(self) -> PhraseTable | None:
+        if not self.meta.get("phrases"):
+            return None
+        rows = self.rows()
+        is_phrase = self.columns["is_phrase"].take(self.line_of_row[rows]) != 0
+        return PhraseTable(self.words(rows[is_phrase]))
+
+    def tokenize(self, sentence: Any) -> list[str]:
+        tokens = self.tokenizer.tokens(sentence)
+        return self._phrases.join(tokens) if self._phrases else tokens
+
+    @functools.cached_property
+    def _pooler(self) -> Pooler:
+        return Pooler(self.vector_size)
+
+    def embed_one(self, sentence: Any) -> Vectors:
+        return self._pooler.pool_one(self.tokenize(sentence), self._weigh)
 
     def embed(self, sentences: Iterable[Any]) -> Vectors:
-        pooled = [self._pool(self.tokenizer.tokens(sentence)) for sentence in sentences]
-        return np.array(pooled, np.float32).reshape(-1, self.vector_size)
+        batches = token_batches(sentences, self.tokenize)
+        return np.concatenate([self._pooler.pool_many(batch, self._weigh) for batch in batches])
 
-    def _pool(self, tokens: list[str]) -> Vectors:
-        rows = self.find(tokens)
-        known = rows[rows != NO_ROW]
-        shares = self.counts(known) / (self.meta["total"] or 1)
-        weights = word_weight(shares, self.meta["pooling"] == "weighted")
-        total, weight = weights @ self.vectors(known), weights.sum()
-        for token in itertools.compress(tokens, rows == NO_ROW) if self.has_subwords else ():
-            spelled, hashes = encode(token), [0] * MAX_NGRAMS
-            shortest, longest = self.meta["subwords"]
-            count = hash_ngrams(spelled, 0, len(spelled), shortest, longest, hashes)
-            lines = self.line_of_bucket[np.array(hashes[:count], int) & (self.meta["buckets"] - 1)]
-            if len(lines := lines[lines != NO_ROW]):
-                total += self.columns["ngram_vectors"].take(lines).sum(axis=0) / count
-                weight += 1
-        return total / (weight or 1)
+    def _weigh(self, words: list[str]) -> Vectors:
+        """Each word's vector times its weight in a text, followed by that weight."""
+        weighted = np.zeros((len(words), self.vector_size + 1), np.float32)
+        rows = self._search(words)
+        known = np.flatnonzero(rows != NO_ROW)
+        shares = self.counts(rows[known]) / (self.meta["total"] or 1)
+        weights = word_weight(shares, self.meta["pooling"] == "weighted").astype(np.float32)
+        weighted[known, :-1] = self.vectors(rows[known]) * weights[:, None]
+        weighted[known, -1] = weights
+        unknown = np.flatnonzero(rows == NO_ROW) if self.has_subwords else rows[:0]
+        for first in range(0, len(unknown), _WORDS_AT_A_TIME):
+            block = unknown[first : first + _WORDS_AT_A_TIME]
+            buckets, counts = self._ngrams.buckets_of([words[i] for i in block])
+            weighted[block, :-1], weighted[block, -1] = self._ngrams.means(buckets, counts)
+        return weighted

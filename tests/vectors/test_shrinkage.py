@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, topic_sentences, trained
 
 from onlinew2v import SettingsError, Word2Vec, WordVectors
-from onlinew2v.vectors.snapshot import _decay_scale_of
+from onlinew2v.vectors.shrinkage import decay_scale_of
 
 RELEASE = ROOT / "tests/fixtures/version_1"
 
@@ -83,12 +83,12 @@ def test_a_folder_of_the_release_with_a_short_half_life_keeps_the_plain_cosine()
     ],
 )
 def test_the_decay_scale_of_the_release(tokens, total, scale):
-    assert _decay_scale_of({"tokens": tokens, "total": total}) == pytest.approx(scale, rel=0.01)
+    assert decay_scale_of({"tokens": tokens, "total": total}) == pytest.approx(scale, rel=0.01)
 
 
 @pytest.mark.parametrize("tokens", [0, 1e6])
 def test_a_warm_start_of_the_release_has_no_decay_scale(tokens):
-    assert _decay_scale_of({"tokens": tokens, "total": 3e7}) is None
+    assert decay_scale_of({"tokens": tokens, "total": 3e7}) is None
 
 
 @pytest.mark.parametrize("shrinkage", [-1, float("nan"), float("inf"), None, "5"])

@@ -4,7 +4,7 @@ import gensim
 import numpy as np
 import pytest
 
-from onlinew2v.vectors import neighbours
+from onlinew2v.vectors.search import exact
 from onlinew2v.vectors.store import NO_ROW, normalized
 
 
@@ -55,10 +55,11 @@ def test_search_equals_a_full_sort(seed):
     )
     rows = np.where(rng.random(size) < 0.2, NO_ROW, np.arange(size))
     segments = [
-        (matrix[part], None, rows[part]) for part in (slice(size // 8), slice(size // 8, None))
+        exact.Segment(matrix, np.ones(size, "f"), rows).take(part)
+        for part in (slice(size // 8), slice(size // 8, None))
     ]
     for query, (found, scores) in zip(
-        queries, neighbours.nearest(segments, queries, count), strict=True
+        queries, exact.nearest(segments, queries, count), strict=True
     ):
         np.testing.assert_allclose(
             scores, np.sort(matrix[rows != NO_ROW] @ query)[::-1][:count], atol=1e-6

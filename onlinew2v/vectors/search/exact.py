@@ -1,26 +1,45 @@
 """Exact nearest neighbours by cosine, for one query or many."""
 
-import numpy as np
+from typing import NamedTuple
 
-from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+RowIds = NDArray[np.int64]
+NO_ROW = -1
 
 _QUERIES_AT_A_TIME = 512
 _SCORES_AT_A_TIME = 1 << 21
 _GROUP = 32
 
 
-def cosines(segment: Segment, queries: Vectors, lines: slice = slice(None)) -> Vectors:
-    """Lines by queries; minus infinity on lines that hold no word."""
-    matrix, scales, rows = segment
-    scores = matrix[lines] @ queries.T
-    if scales is not None:
-        scores *= scales[lines, None]
-    scores[np.flatnonzero(rows[lines] == NO_ROW)] = -np.inf
-    return scores
+class Segment(NamedTuple):
+    """Vectors to search. A line's score is its product with the query, times its scale."""
+
+    matrix: Vectors
+    scales: Vectors
+    rows: RowIds  # A line whose row is NO_ROW is ignored.
+
+    def take(self, lines: slice | RowIds) -> "Segment":
+        return Segment(self.matrix[lines], self.scales[lines], self.rows[lines])
+
+    def without(self, rows: RowIds) -> "Segment":
+        return self._replace(rows=np.where(np.isin(self.rows, rows), NO_ROW, self.rows))
+
+    def scales_in_use(self) -> Vectors:
+        return np.where(self.rows == NO_ROW, np.float32(0), self.scales)
+
+    def scores(self, queries: Vectors) -> Vectors:
+        """Lines by queries; minus infinity on lines that are ignored."""
+        scores = self.matrix @ queries.T
+        scores *= self.scales[:, None]
+        scores[np.flatnonzero(self.rows == NO_ROW)] = -np.inf
+        return scores
 
 
 def nearest(segments: list[Segment], queries: Vectors, count: int) -> list[tuple[RowIds, Vectors]]:
-    """For each unit query, the `count` nearest rows and their cosines, nearest first."""
+    """For each unit query, the `count` nearest rows and their scores, nearest first."""
     batches = np.split(queries, range(_QUERIES_AT_A_TIME, len(queries), _QUERIES_AT_A_TIME))
     return [found for batch in batches if len(batch) for found in _search(segments, batch, count)]
 
@@ -32,8 +51,8 @@ def _search(segments: list[Segment], queries: Vectors, count: int) -> list[tuple
     floors = np.full(len(queries), np.finfo(np.float32).min)
     found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, np.float32))]
     for segment in segments:
-        for first in range(0, len(segment[0]), step):
-            scores = cosines(segment, queries, slice(first, first + step))
+        for first in range(0, len(segment.rows), step):
+            scores = segment.take(slice(first, first + step)).scores(queries)
             groups = len(scores) // _GROUP
             # Group g is lines g, g + groups, ..., which lets NumPy reduce along whole rows.
             grouped = scores[: groups * _GROUP].reshape(_GROUP, groups, len(queries))
@@ -45,7 +64,7 @@ def _search(segments: list[Segment], queries: Vectors, count: int) -> list[tuple
             rest, rest_query = np.nonzero(scores[groups * _GROUP :] >= floors)
             lines = np.concatenate([member * groups + group[hit], groups * _GROUP + rest])
             query = np.concatenate([query[hit], rest_query])
-            found.append((query, segment[2][first + lines], scores[lines, query]))
+            found.append((query, segment.rows[first + lines], scores[lines, query]))
             if sum(len(part[0]) for part in found[1:]) > 2 * count * len(queries):
                 found = [_best(found, count, floors)]
     query, rows, best = _best(found, count, floors)

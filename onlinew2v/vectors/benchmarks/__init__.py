@@ -1,0 +1,1 @@
+"""Rated pairs and analogies: `files` reads them, and `scoring` puts them to vectors."""

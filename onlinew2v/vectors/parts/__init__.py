@@ -1,0 +1,1 @@
+"""The pieces of a snapshot: its columns, its n-grams, and the pooling of texts."""

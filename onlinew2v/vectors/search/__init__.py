@@ -1,0 +1,1 @@
+"""Nearest neighbours: `exact` scans every vector, and `compact` a small copy of them first."""
