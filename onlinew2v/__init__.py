@@ -1,4 +1,21 @@
-"""word2vec for streams that never end."""
+"""word2vec for streams that never end.
+
+`Word2Vec` learns one sentence at a time, and `WordVectors` answers queries on its vectors:
+
+>>> from onlinew2v import Word2Vec, WordVectors
+>>> model = Word2Vec()
+>>> for line in ["The cat drinks milk", "A dog chews bones"] * 200:
+...     model.learn_one(line)
+>>> neighbours = model.wv.most_similar("cat")
+
+`model.save(path)` writes a checkpoint, from which `Word2Vec.load(path)` goes on.
+`model.publish(folder)` writes the vectors for other processes, where `WordVectors.open(folder)`
+reads them and `refresh()` follows them. `Word2Vec` is also a river transformer, and `Embedder` is
+one for vectors that do not learn.
+
+`onlinew2v.stream` learns from files and Kafka, each record exactly once; `onlinew2v.evaluate`
+scores and compares vectors; and `onlinew2v.serve` answers queries over HTTP.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -38,3 +55,8 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'onlinew2v' has no attribute {name!r}")
     return getattr(importlib.import_module(f"onlinew2v.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    """Lets `help` and an editor's completion find the names that are imported on first use."""
+    return sorted({*globals(), *__all__})

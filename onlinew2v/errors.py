@@ -12,6 +12,10 @@ class SettingsError(Word2VecError, ValueError):
     """An argument is out of range, or contradicts another."""
 
 
+class GensimArgumentError(SettingsError, TypeError):
+    """An argument is gensim's. The message names what to use here."""
+
+
 class SentenceError(Word2VecError, TypeError, ValueError):
     """A sentence cannot be read. `index` is its place in the call; those before it were learned."""
 

@@ -1,4 +1,4 @@
-"""A model's arguments: their defaults, ranges and meanings, in one place."""
+"""A model's arguments: their defaults and ranges. `Word2Vec`'s docstring gives their meanings."""
 
 import dataclasses
 import math
@@ -16,82 +16,36 @@ DEFAULT_VOCAB_CAP = 1_000_000
 SOFTMAX_VOCAB_CAP = 4096
 
 
-def _setting(default: Any, meaning: str, kind: type, allowed: Any, *, none: bool = False) -> Any:
+def _setting(default: Any, kind: type, allowed: Any, *, none: bool = False) -> Any:
     """`allowed` lists the choices of a string, or gives the inclusive range of a number."""
-    return field(
-        default=default, metadata={"help": meaning, "kind": kind, "allowed": allowed, "none": none}
-    )
+    return field(default=default, metadata={"kind": kind, "allowed": allowed, "none": none})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    vector_size: int = _setting(100, "Dimensions of a vector.", int, (1, 4096))
-    window: int | None = _setting(
-        10,
-        "Farthest context word on each side; none for the whole sentence.",
-        int,
-        (1, 1000),
-        none=True,
-    )
-    min_count: int = _setting(3, "Occurrences before a word is admitted.", int, (1, 1_000_000))
-    sample: float = _setting(
-        1e-3, "Share above which a word is thinned out; 0 keeps all.", float, (0, 1)
-    )
-    negative: int = _setting(5, "Negative samples per centre word.", int, (1, 1000))
-    ns_exponent: float = _setting(0.75, "Negatives follow count to this power.", float, (0, 1))
-    architecture: str = _setting("skipgram", "The model.", str, ("skipgram", "cbow"))
-    cbow_mean: bool = _setting(True, "CBOW averages its context; otherwise it sums.", bool, None)
-    loss: str = _setting(
-        "ns", "Negative sampling, a Huffman tree, or exact.", str, ("ns", "hs", "softmax")
-    )
-    learning_rate: float = _setting(1.0, "Multiplies every step size.", float, (1e-6, 10))
-    max_vocab_size: int | None = _setting(
-        None,
-        "Most words held; none for a million, or 4096 with softmax.",
-        int,
-        (1, 1 << 28),
-        none=True,
-    )
-    half_life: float | None = _setting(
-        1e8,
-        "Tokens after which a count has halved; none never forgets.",
-        float,
-        (1, 1e18),
-        none=True,
-    )
-    rebuild_every: int | None = _setting(
-        1_000_000,
-        "Most tokens between rebuilds of the tree; none for never.",
-        int,
-        (1, 1 << 60),
-        none=True,
-    )
-    subwords: tuple[int, int] | None = _setting(
-        None, "Shortest and longest character n-gram, such as 3,6.", tuple, (1, 16), none=True
-    )
-    phrases: bool = _setting(False, "Join frequent, strongly associated neighbours.", bool, None)
-    replay: int = _setting(0, "Past sentences trained again for each new one.", int, (0, 1000))
-    vectors: str | None = _setting(
-        None,
-        "Serve input vectors, or their sum with the outputs; none takes the better.",
-        str,
-        ("input", "sum"),
-        none=True,
-    )
-    pooling: str = _setting(
-        "mean", "How word vectors make a text's vector.", str, ("mean", "weighted")
-    )
-    tokenizer: str | Splitter = _setting("words", "How text is split.", str, TOKENIZERS)
-    on: str | None = _setting(
-        None, "The field that holds the text, in a dict or frame.", str, None, none=True
-    )
-    prefix: str | None = _setting(
-        None, "What the features' names start with.", str, None, none=True
-    )
-    workers: int = _setting(1, "Training threads. Only one is reproducible.", int, (1, 256))
-    seed: int | None = _setting(
-        1, "Seed of all randomness; none draws one.", int, (0, (1 << 63) - 1), none=True
-    )
+    vector_size: int = _setting(100, int, (1, 4096))
+    window: int | None = _setting(10, int, (1, 1000), none=True)
+    min_count: int = _setting(3, int, (1, 1_000_000))
+    sample: float = _setting(1e-3, float, (0, 1))
+    negative: int = _setting(5, int, (1, 1000))
+    ns_exponent: float = _setting(0.75, float, (0, 1))
+    architecture: str = _setting("skipgram", str, ("skipgram", "cbow"))
+    cbow_mean: bool = _setting(True, bool, None)
+    loss: str = _setting("ns", str, ("ns", "hs", "softmax"))
+    learning_rate: float = _setting(1.0, float, (1e-6, 10))
+    max_vocab_size: int | None = _setting(None, int, (1, 1 << 28), none=True)
+    half_life: float | None = _setting(1e8, float, (1, 1e18), none=True)
+    rebuild_every: int | None = _setting(1_000_000, int, (1, 1 << 60), none=True)
+    subwords: tuple[int, int] | None = _setting(None, tuple, (1, 16), none=True)
+    phrases: bool = _setting(False, bool, None)
+    replay: int = _setting(0, int, (0, 1000))
+    vectors: str | None = _setting(None, str, ("input", "sum"), none=True)
+    pooling: str = _setting("mean", str, ("mean", "weighted"))
+    tokenizer: str | Splitter = _setting("words", str, TOKENIZERS)
+    on: str | None = _setting(None, str, None, none=True)
+    prefix: str | None = _setting(None, str, None, none=True)
+    workers: int = _setting(1, int, (1, 256))
+    seed: int | None = _setting(1, int, (0, (1 << 63) - 1), none=True)
 
     def __post_init__(self) -> None:
         for setting in dataclasses.fields(self):
@@ -169,7 +123,7 @@ MUTABLE = (
 )
 
 
-def _checked(name: str, value: Any, *, help: str, kind: type, allowed: Any, none: bool) -> Any:
+def _checked(name: str, value: Any, *, kind: type, allowed: Any, none: bool) -> Any:
     """The value as a plain Python object of its kind."""
     if (value is None and none) or (name == "tokenizer" and (callable(value) or value == CUSTOM)):
         return value
@@ -178,12 +132,12 @@ def _checked(name: str, value: Any, *, help: str, kind: type, allowed: Any, none
             low, high = (_number(name, bound, int, allowed) for bound in value)
             if low <= high:
                 return low, high
-        raise SettingsError(f"{name} must be a pair (shortest, longest), not {value!r}")
+        raise SettingsError(f"`{name}` must be a pair (shortest, longest), not {value!r}")
     if kind in (int, float):
         return _number(name, value, kind, allowed)
     if not isinstance(value, kind) or (allowed and value not in allowed):
         wanted = "one of " + ", ".join(map(repr, allowed)) if allowed else f"a {kind.__name__}"
-        raise SettingsError(f"{name} must be {wanted}, not {value!r}")
+        raise SettingsError(f"`{name}` must be {wanted}, not {value!r}")
     return value
 
 
@@ -197,5 +151,5 @@ def _number(name: str, value: Any, kind: type, bounds: tuple[float, float]) -> A
         return kind(value)
     wanted = "a whole number" if kind is int else "a number"
     raise SettingsError(
-        f"{name} must be {wanted} from {bounds[0]:,} to {bounds[1]:,}, not {value!r}"
+        f"`{name}` must be {wanted} from {bounds[0]:,} to {bounds[1]:,}, not {value!r}"
     )

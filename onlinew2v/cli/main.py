@@ -9,6 +9,7 @@ import click
 from onlinew2v import __version__
 from onlinew2v.cli import demo, deploy, export, info, inspect, plot, train
 from onlinew2v.cli.display import LogHandler, logger
+from onlinew2v.cli.wording import printable, with_flags
 from onlinew2v.errors import Word2VecError
 
 
@@ -31,7 +32,31 @@ def cli() -> None:
     """Learn word vectors from a stream that never ends."""
 
 
+# Where an argument's name is not its flag's.
+_OTHER_NAMES = {
+    "kind": "--format",
+    "max_bytes": "--max-record-bytes",
+    "warm_start": "--from-vectors",
+}
+
+
+def _worded(message: str) -> str:
+    flags = {
+        parameter.name or "": max(parameter.opts, key=len)
+        for command in cli.commands.values()
+        for parameter in command.params
+        if isinstance(parameter, click.Option)
+    }
+    return printable(with_flags(message, flags | _OTHER_NAMES))
+
+
+def _reword(record: logging.LogRecord) -> bool:
+    record.msg, record.args = _worded(record.getMessage()), None
+    return True
+
+
 def main() -> None:
+    logger.addFilter(_reword)
     logger.addHandler(LogHandler())
     logger.setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
@@ -50,5 +75,5 @@ def main() -> None:
         message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), 1
     except MemoryError:
         message, status = "out of memory; lower --max-vocab-size or --vector-size", 1
-    click.echo(f"error: {' '.join(message.splitlines())}", err=True)
+    click.echo(f"error: {_worded(message)}", err=True)
     sys.exit(status)

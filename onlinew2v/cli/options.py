@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-from onlinew2v.settings import Settings
+from onlinew2v.cli.docstrings import descriptions
+from onlinew2v.cli.wording import as_help, with_flags
+from onlinew2v.settings import NAMES, Settings
 from onlinew2v.storage.container import is_container
 from onlinew2v.vectors import WordVectors
 
@@ -51,9 +53,12 @@ class _SettingType(click.ParamType[Any]):
 
 def setting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """One flag for each of `Word2Vec`'s arguments."""
+    described = descriptions("model.py", "Word2Vec")
+    flags = {name: "--" + name.replace("_", "-") for name in NAMES}
     for setting in reversed(dataclasses.fields(Settings)):
-        flag = "--" + setting.name.replace("_", "-")
-        meaning = f"{setting.metadata['help']}  [default: {str(setting.default).lower()}]"
+        flag = flags[setting.name]
+        description = as_help(with_flags(described[setting.name], flags))
+        meaning = f"{description}  [default: {str(setting.default).lower()}]"
         if setting.metadata["kind"] is bool:
             command = click.option(f"{flag}/--no-{flag[2:]}", default=None, help=meaning)(command)
         else:

@@ -67,7 +67,7 @@ def test_reading_commands_take_any_kind_of_model(folder, topics):
         ("similar m unheard", "'unheard' is not in the vocabulary", 1),
         ("similar nowhere a", "nowhere: No such file", 1),
         ("info text.txt", "not an onlinew2v file", 1),
-        ("train text.txt -m m --window 2", "trained with window=10", 1),
+        ("train text.txt -m m --window 2", "trained with --window 10", 1),
         ("train text.txt -m n --window x", "--window", 2),
         ("train nowhere -m n", "no file matches nowhere", 1),
         ("train pairs.tsv -m text.txt", "not an onlinew2v file", 1),

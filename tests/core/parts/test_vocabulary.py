@@ -131,11 +131,9 @@ def test_a_tiny_cap_draws_only_live_words():
 
 def test_subsampling_thins_frequent_words_only():
     def energy(sample):
-        model = trained(
-            [["the", "the", f"x{i}", f"y{i}"] for i in range(5000)],
-            sample=sample,
-            learning_rate=1e-6,
-        )
+        model = trained([], sample=sample)
+        model.learning_rate = 1e-6
+        model.learn_many(["the", "the", f"x{i}", f"y{i}"] for i in range(5000))
         return model._trainer.state.outputs.accumulators[0], np.count_nonzero(
             model._trainer.state.outputs.accumulators
         )
