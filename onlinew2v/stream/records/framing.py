@@ -1,22 +1,23 @@
 """Cut a stream of bytes into chunks of whole records."""
 
 import codecs
-import csv
 import dataclasses
 import functools
-import itertools
-from collections.abc import Callable, Sequence
+import io
+import json
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from onlinew2v.errors import SourceError
-from onlinew2v.stream.records.formats import BadRecord, RecordFormat
+from onlinew2v.stream.records.containers import CONTAINER_KINDS, read_messages
+from onlinew2v.stream.records.ending import Ending
+from onlinew2v.stream.records.formats import RecordFormat
+from onlinew2v.stream.records.tables import Table
 from onlinew2v.text import BATCH_BYTES
 
-Read = Callable[[int], bytes]
-_DELIMITERS = ",\t;|"
-_HEADER_LINES = 20
+_WORD = re.compile(r"\w*")
 
 
 class Chunk(Sequence[Any]):
@@ -46,9 +47,11 @@ class Chunk(Sequence[Any]):
         return iter(self._lines)
 
     def lines_before(self, index: int) -> int:
+        """How many lines the records before this one take up."""
         return index
 
     def bytes_before(self, index: int) -> int:
+        """How many bytes the records before this one take up."""
         if index == len(self):
             return self.size
         return sum(map(len, self._lines[: self.lines_before(index)]))
@@ -64,11 +67,19 @@ class Chunk(Sequence[Any]):
 
 
 class ParsedChunk(Chunk):
-    """Records that have been read already, and that may span several lines."""
+    """Records that have been read already. `ends` counts the lines up to the end of each."""
 
-    def __init__(self, chunk: Chunk, records: list[Any], line_ends: list[int]) -> None:
-        super().__init__(chunk.data, chunk.format, chunk.size - len(chunk.data))
-        self._records, self._line_ends = records, [0, *line_ends]
+    def __init__(
+        self,
+        lines: list[bytes],
+        records: list[Any],
+        ends: list[int],
+        format: RecordFormat,
+        dropped: int = 0,
+    ) -> None:
+        self._records, self._ends = records, [0, *ends]
+        self._lines = lines[: self._ends[-1]]
+        super().__init__(b"".join(self._lines), format, dropped)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -80,152 +91,146 @@ class ParsedChunk(Chunk):
         return iter(self._records)
 
     def lines_before(self, index: int) -> int:
-        return self._line_ends[index]
+        """How many lines the records before this one take up."""
+        return self._ends[index]
 
     def text(self) -> None:
-        return None
-
-
-def as_narrow(read: Read, format: RecordFormat) -> tuple[Read, RecordFormat]:
-    """UTF-16 and UTF-32 become UTF-8, so that a newline is always the one byte."""
-    if not format.codec.startswith(("utf-16", "utf-32")):
-        return read, format
-    decoder = codecs.getincrementaldecoder(format.codec)()
-    return lambda size: decoder.decode(read(max(size, 8))).encode(), dataclasses.replace(
-        format, encoding="utf-8"
-    )
+        """There is no quicker way than to take the records one by one."""
+        return
 
 
 class Framer:
-    """Give it bytes as they come, and take chunks out."""
+    """Give it bytes as they come, and take chunks out.
+
+    Parameters
+    ----------
+    format
+        How the bytes are written. Its `kind` must be set.
+    name
+        What messages call the stream.
+    """
 
     def __init__(self, format: RecordFormat, name: str) -> None:
-        self.format, self._name = format, name
+        self.format = format
         self.pending = bytearray()
         self._dropped = 0  # Of a record that is too long to keep.
-        self._table: tuple[str, int, int] | None = None  # Delimiter, column and width.
-        if format.kind == "csv":
-            csv.field_size_limit(max(csv.field_size_limit(), format.max_bytes))
-            if format.field is None:
-                raise SourceError(f"{name} is a table: name its text column with --field")
+        self._learned = b""  # The start of the first record, if that was learned unfinished.
+        self._table = Table(format, name) if format.kind == "csv" else None
 
     @property
     def wanted(self) -> int:
         """Reads grow with an unfinished record, so that finding its end takes linear time."""
         return max(BATCH_BYTES, len(self.pending))
 
-    def take(self, more: bytes, final: bool) -> Chunk | None:
-        """`final` says that nothing follows, so that a last line needs no newline."""
+    def resume(self, head: bytes, unended: bytes) -> None:
+        """Go on in the middle of a stream that begins with `head`.
+
+        `unended` is a last record that was learned without its newline. The next chunk starts
+        with it again, but its first record holds only what is new.
+        """
+        if self._table:
+            self._table.recall_header(head)
+        self.pending += unended
+        self._learned = unended
+
+    def unended_bytes(self, chunk: Chunk) -> int:
+        """The size of a chunk's last record, if it lacks its newline and so could still grow."""
+        is_ended = chunk.data.endswith((b"\n", b"\r")) or chunk.size > len(chunk.data)
+        if is_ended or self.format.kind not in ("lines", "csv"):
+            return 0
+        return chunk.size - chunk.bytes_before(len(chunk) - 1)
+
+    def take(self, more: bytes, ending: Ending) -> Chunk | None:
+        """Add some bytes, and take out all whole records, if there are any."""
         self.pending += more
         if self._dropped or len(self.pending) > self.format.max_bytes:
             first_end = self.pending.find(b"\n") + 1
             if self._dropped or not 0 < first_end <= self.format.max_bytes:
-                return self._drop_line(first_end, final)
-        end = len(self.pending) if final else self.pending.rfind(b"\n") + 1
-        if not end:
+                return self._drop_line(first_end, ending)
+        end = self._end_of_whole_lines(ending)
+        if end <= len(self._learned):
             return None
-        chunk: Chunk | None = Chunk(bytes(memoryview(self.pending)[:end]), self.format)
-        if chunk and self.format.kind == "csv":
-            chunk = self._parse_table(chunk, final or end > self.format.max_bytes + BATCH_BYTES)
-        del self.pending[: chunk.size if chunk else 0]
-        return chunk or None
+        data = bytes(memoryview(self.pending)[:end])
+        chunk = self._parse(data, ending)
+        if not chunk and end > self.format.max_bytes:
+            chunk = self._parse(data, Ending.CLOSED)
+        if chunk.size <= len(self._learned):
+            return None
+        del self.pending[: chunk.size]
+        return self._without_learned(chunk) if self._learned else chunk
 
-    def _drop_line(self, end: int, final: bool) -> Chunk | None:
-        if not end and not final:
+    def _end_of_whole_lines(self, ending: Ending) -> int:
+        end = self.pending.rfind(b"\n") + 1
+        if not end and self.format.kind not in CONTAINER_KINDS:
+            end = self.pending.rfind(b"\r", 0, -1) + 1  # A last one may be half of CRLF.
+        if ending >= Ending.ENDED and self._looks_whole(self.pending[end:], ending):
+            return len(self.pending)
+        return end
+
+    def _looks_whole(self, line: bytearray, ending: Ending) -> bool:
+        if ending is Ending.CLOSED:
+            return True
+        decoder = codecs.getincrementaldecoder(self.format.codec)("replace")
+        text = decoder.decode(line).lstrip("\ufeff \t")
+        if decoder.getstate()[0]:  # It ends inside a character.
+            return False
+        if self.format.kind in ("jsonl", "docker") and text.startswith(("{", "[", '"')):
+            return not _is_broken_json(text)
+        return self.format.kind != "cri" or ending is Ending.AT_REST
+
+    def _parse(self, data: bytes, ending: Ending) -> Chunk:
+        if self._table:
+            lines = data.splitlines(keepends=True)
+            return ParsedChunk(lines, *self._table.read(lines, ending), self.format)
+        if self.format.kind in CONTAINER_KINDS:
+            lines = io.BytesIO(data).readlines()  # Here a carriage return ends no line.
+            inner = dataclasses.replace(self.format, kind="jsonl" if self.format.field else "lines")
+            return ParsedChunk(lines, *read_messages(self.format.kind, lines, ending), inner)
+        return Chunk(data, self.format)
+
+    def _drop_line(self, end: int, ending: Ending) -> Chunk | None:
+        if not end and ending < Ending.ENDED:
             self._dropped += max(len(self.pending) - BATCH_BYTES, 0)
             del self.pending[:-BATCH_BYTES]
             return None
-        chunk = Chunk(bytes(self.pending[: end or None]), self.format, self._dropped)
+        lines = [bytes(self.pending[: end or None])]
+        chunk = ParsedChunk(lines, [self.format.too_long()], [1], self.format, self._dropped)
         del self.pending[: len(chunk.data)]
-        self._dropped = 0
-        return ParsedChunk(chunk, [self.format.too_long()], [1])
+        self._dropped, self._learned = 0, b""
+        return chunk
 
-    def _parse_table(self, chunk: Chunk, final: bool) -> ParsedChunk | None:
-        lines = [line.decode(self.format.codec, "surrogateescape") for line in chunk]
-        lines[0] = lines[0].removeprefix("\ufeff")
-        skipped = 0 if self._table else self._find_header(lines, final)
-        if self._table is None:
-            return None
-        records: list[Any] = [None] * bool(skipped)
-        ends = [skipped] * bool(skipped)
-        while skipped < len(lines):
-            rows = csv.reader(
-                itertools.islice(lines, skipped, None), delimiter=self._table[0], strict=True
-            )
-            try:
-                for row in rows:
-                    records.append(self._cell(row, *self._table[1:]))
-                    ends.append(skipped + rows.line_num)
-                break
-            except csv.Error as error:
-                if "end of data" in str(error) and not final:
-                    break
-                skipped = (ends[-1] if ends else 0) + 1
-                # Tab-separated files seldom quote, so there a stray quote is just text.
-                row = lines[skipped - 1].rstrip("\r\n").split("\t")
-                is_plain = self._table[0] == "\t"
-                records.append(
-                    self._cell(row, *self._table[1:])
-                    if is_plain
-                    else BadRecord(f"its quotes do not pair up: {error}")
-                )
-                ends.append(skipped)
-        size = sum(map(len, chunk[: ends[-1]])) if ends else 0
-        return ParsedChunk(Chunk(chunk.data[:size], self.format), records, ends)
+    def _without_learned(self, chunk: Chunk) -> Chunk:
+        learned, whole = self._parse(self._learned, Ending.CLOSED)[0], chunk[0]
+        self._learned = b""
+        ends = [chunk.lines_before(index + 1) for index in range(len(chunk))]
+        records = [self._rest_of(whole, learned), *chunk[1:]]
+        return ParsedChunk(chunk.data.splitlines(keepends=True), records, ends, chunk.format)
 
-    def _find_header(self, lines: list[str], final: bool) -> int:
-        """Set the table's shape, and return the number of lines up to its first record."""
-        field = (self.format.field or "").strip().casefold()
-        readings = [
-            (number, delimiter, [cell.strip().casefold() for cell in _cells(line, delimiter)])
-            for number, line in enumerate(lines[:_HEADER_LINES], 1)
-            for delimiter in _DELIMITERS
-            if line.strip()
-        ]
-        if named := [reading for reading in readings if field in reading[2]]:
-            # The widest, since a title above the header may consist of the same word.
-            number, delimiter, cells = max(named, key=lambda reading: len(reading[2]))
-            if not field.isdecimal():
-                if cells.count(field) > 1:
-                    raise SourceError(
-                        f"{self._name}, line {number}: two columns are named {field!r};"
-                        " give --field a number"
-                    )
-                self._table = delimiter, cells.index(field), len(cells)
-                return number
-        if field.isdecimal() and int(field) and readings:
-            _, delimiter, cells = max(
-                readings[: len(_DELIMITERS)], key=lambda reading: len(reading[2])
-            )
-            self._table = delimiter, int(field) - 1, len(cells)
-        elif readings and (final or len(lines) >= _HEADER_LINES):
-            hint = " (is it UTF-16? see --encoding)" if "\0" in lines[0] else ""
-            raise SourceError(
-                f"{self._name} has no column {self.format.field!r}; it begins"
-                f" {lines[readings[0][0] - 1].strip()[:200]!r}{hint}"
-            )
-        return 0
-
-    def _cell(self, row: list[str], column: int, width: int) -> str | BadRecord | None:
-        if len(row) != width and (len(row) <= column or any(row[width:])):
-            if not "".join(row).strip():
-                return None
-            return BadRecord(f"it has {len(row)} columns where the table has {width}")
-        if not row[column].isascii():
-            try:
-                row[column].encode(self.format.codec, "surrogateescape").decode(self.format.codec)
-            except UnicodeDecodeError as error:
-                return self.format.undecodable(error)
-        return row[column] if len(row[column]) <= self.format.max_bytes else self.format.too_long()
-
-    def recall_header(self, head: bytes) -> None:
-        """Read a table's shape from the start of its file, when resuming in the middle."""
-        if self.format.kind == "csv":
-            text = head.decode(self.format.codec, "surrogateescape").removeprefix("\ufeff")
-            self._find_header(text.replace("\r\n", "\n").split("\n"), final=True)
+    def _rest_of(self, whole: Any, learned: Any) -> Any:
+        """What a record has gained, starting with the whole of a word that had been cut."""
+        if type(whole) is not type(learned):
+            return whole
+        if isinstance(whole, bytes):
+            codec = self.format.codec
+            texts = (record.decode(codec, "surrogateescape") for record in (whole, learned))
+            return self._rest_of(*texts).encode(codec, "surrogateescape")
+        if isinstance(whole, dict):
+            field = self.format.field
+            return whole | {field: self._rest_of(whole[field], learned[field])}
+        if not isinstance(whole, str) or not whole.startswith(learned):
+            return whole
+        rest = whole[len(learned) :]
+        return _first_word(learned[::-1])[::-1] + rest if _first_word(rest) else rest
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(
-        csv.reader([line.replace("\r", "")], delimiter=delimiter, skipinitialspace=True), []
-    )
+def _first_word(text: str) -> str:
+    match = _WORD.match(text)
+    return match[0] if match else ""
+
+
+def _is_broken_json(text: str) -> bool:
+    try:
+        json.JSONDecoder().raw_decode(text)
+    except (ValueError, RecursionError):
+        return True
+    return False

@@ -6,16 +6,36 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from onlinew2v.errors import SourceError
+from onlinew2v.errors import FormatError, SourceError
+from onlinew2v.stream.records.encodings import Narrower, require_text
+from onlinew2v.stream.records.ending import Ending
 from onlinew2v.stream.records.formats import RecordFormat
-from onlinew2v.stream.records.framing import Chunk, Framer, as_narrow
+from onlinew2v.stream.records.framing import Chunk, Framer
 from onlinew2v.stream.sources.base import Source
+from onlinew2v.text import BATCH_BYTES
 
 _WAIT_SECONDS = 0.05
+_MARK_BYTES = 4  # The longest byte order mark.
 
 
 class PipeSource(Source):
-    """`path` is `-` for standard input. With `follow`, bad records are skipped."""
+    """Reads a pipe until its writer closes it.
+
+    Parameters
+    ----------
+    path
+        A named pipe, or `-` for standard input.
+    format
+        How the records are written.
+    follow
+        Skip bad records, as every live source does.
+
+    Examples
+    --------
+    >>> from onlinew2v.stream import PipeSource, RecordFormat
+    >>> PipeSource(format=RecordFormat(field="message")).name
+    'standard input'
+    """
 
     def __init__(
         self, path: str = "-", *, format: RecordFormat | None = None, follow: bool = False
@@ -27,12 +47,14 @@ class PipeSource(Source):
         self._chunk: Chunk | None = None
 
     def start(self, position: Any) -> None:
+        """Open the pipe."""
         is_stdin = self._path == "-"
         self._descriptor = (
             os.dup(sys.stdin.fileno()) if is_stdin else os.open(self._path, os.O_RDONLY)
         )
-        self._read, format = as_narrow(self._read_ready, self.format.for_name(self._path))
-        self._framer = Framer(format, self.name)
+        self._framer: Framer | None = None
+        self._head = b""
+        self._narrower: Narrower
 
     def _read_ready(self, size: int) -> bytes:
         assert self._descriptor is not None
@@ -46,23 +68,44 @@ class PipeSource(Source):
         return b"".join(parts)
 
     def read(self) -> Sequence[Any] | None:
+        """The whole records that have arrived, after a short wait if there are none."""
         try:
-            self._chunk = self._framer.take(self._read(self._framer.wanted), self._ended)
+            self._chunk = self._next_chunk()
         except UnicodeError as error:
-            raise SourceError(f"{self.name} is not valid {self.format.codec}: {error}") from None
+            raise SourceError(f"{self.name} cannot be decoded: {error}") from None
+        except FormatError as error:
+            raise SourceError(f"{error}. If it is compressed, decompress it first") from None
         return self._chunk or (None if self._ended else [])
 
+    def _next_chunk(self) -> Chunk | None:
+        data = self._read_ready(self._framer.wanted if self._framer else BATCH_BYTES)
+        if self._framer:
+            text = self._narrower.narrow(data)
+        else:
+            self._head += data
+            if not (self._ended or len(self._head) >= _MARK_BYTES or b"\n" in self._head):
+                return None
+            self._narrower = Narrower(self._head, self.format.for_name(self._path))
+            text = self._narrower.narrow(self._head)
+            require_text(text, self._narrower.format, self.name)
+            self._framer = Framer(self._narrower.format, self.name)
+        ending = Ending.CLOSED if self._ended else Ending.MORE if data else Ending.WRITING
+        return self._framer.take(text, ending)
+
     def advance(self, count: int) -> None:
+        """Count the lines that are done, for `locate`."""
         self._lines += self._chunk.lines_before(count) if self._chunk else 0
 
     def position(self) -> None:
-        return None
+        """A pipe has none."""
 
     def locate(self, index: int) -> str:
+        """The pipe's name and a line's number."""
         before = self._chunk.lines_before(index) if self._chunk else 0
         return f"{self.name}, line {self._lines + before + 1}"
 
     def close(self) -> None:
+        """Close the pipe."""
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None

@@ -13,7 +13,7 @@ from helpers import counts_of, wait_until
 from onlinew2v import Word2Vec
 from onlinew2v.stream import FileSource, RecordFormat, SourceError
 from onlinew2v.stream.records import framing
-from onlinew2v.stream.sources import cursor
+from onlinew2v.stream.sources.files import cursor, troubles
 
 EXPECTED = {"café": 1, "one": 2, "two": 1}
 
@@ -103,7 +103,7 @@ def test_unreadable_sources_are_named(tmp_path, learn):
     (tmp_path / "a.gz").write_bytes(gzip.compress(os.urandom(5000).hex(" ").encode())[:-50])
     for name, format, message in (
         ("*.txt", {}, "no file matches"),
-        ("a.csv", {}, "--field"),
+        ("a.csv", {}, "`field`"),
         ("a.csv", {"field": "text"}, "no column 'text'.*id,body"),
         ("a.gz", {}, "a.gz cannot be read"),
     ):
@@ -154,7 +154,8 @@ def test_any_writes_rotations_and_restarts_teach_each_line_once(
 
 
 def test_following(tmp_path, following, monkeypatch):
-    monkeypatch.setattr(cursor, "_ROTATED_QUIET_SECONDS", 0.5)
+    monkeypatch.setattr(cursor, "PAUSE_SECONDS", 0.5)
+    monkeypatch.setattr(troubles, "PAUSE_SECONDS", 0.5)
     log = tmp_path / "a.log"
     log.write_text("first\nhal")
     with following(FileSource(tmp_path / "*.log", follow=True)) as model:

@@ -1,0 +1,103 @@
+"""Read a file's records after its bookmark, and move the bookmark as they are learned."""
+
+from collections.abc import Iterator
+
+from onlinew2v.stream.records.ending import Ending
+from onlinew2v.stream.records.formats import RecordFormat
+from onlinew2v.stream.records.framing import Chunk, Framer
+from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark
+from onlinew2v.stream.sources.files.identity.content import Content
+
+# A writer may finish its line in a file that has just been renamed.
+PAUSE_SECONDS = 5.0
+# A file that has not been written for this long is taken to be finished, if nothing says otherwise.
+REST_SECONDS = 60.0
+_OVERLAP_BYTES = 4096
+
+
+class Overwritten(Exception):
+    """The file no longer holds the bytes that were read from it."""
+
+
+class Cursor:
+    """The place in an open file up to which it has been learned."""
+
+    def __init__(
+        self, content: Content, bookmark: Bookmark, format: RecordFormat, follows: bool
+    ) -> None:
+        self.content, self.bookmark, self._follows = content, bookmark, follows
+        self._framer = Framer(format, content.path)
+        prefix = bookmark.prefix
+        self._hasher = prefix.last_blocks()
+        last_blocks = content.read_at(self._hasher.offset, prefix.offset - self._hasher.offset)
+        self._hasher.update(last_blocks)
+        if self._hasher.digest != prefix.digest:
+            raise Overwritten
+        self._read_offset, self._overlap = prefix.offset, last_blocks[-_OVERLAP_BYTES:]
+        self._chunk_offset = prefix.offset - bookmark.unended
+        if prefix.offset and not bookmark.is_echo:
+            unended = b"".join(content.pieces(self._chunk_offset, prefix.offset))
+            self._framer.resume(content.head, unended)
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The records that are whole. `advance` must be called after each chunk."""
+        while True:
+            data = self._read_on()
+            if chunk := self._framer.take(data, Ending.MORE if data else self._ending()):
+                self._chunk = chunk
+                yield chunk
+            elif not data:
+                return
+
+    def _read_on(self) -> bytes:
+        """Each read repeats the end of the last, to notice a file that is emptied and refilled."""
+        overlap = len(self._overlap)
+        data = self.content.read_at(self._read_offset - overlap, overlap + self._framer.wanted)
+        if not data.startswith(self._overlap):
+            raise Overwritten
+        self._read_offset += len(data) - overlap
+        self._overlap = data[-_OVERLAP_BYTES:]
+        self.bookmark.extent = max(self.bookmark.extent, self.content.extent)
+        return data[overlap:]
+
+    def _ending(self) -> Ending:
+        content, bookmark, quiet = self.content, self.bookmark, self.content.quiet_seconds()
+        if content.damage or content.has_changed():
+            return Ending.WRITING
+        if content.is_compressed:
+            return Ending.CLOSED
+        if bookmark.is_rotated and quiet > PAUSE_SECONDS:
+            return Ending.AT_REST
+        if quiet > REST_SECONDS and not (self._follows and bookmark.has_grown):
+            return Ending.AT_REST
+        if self._follows:
+            return Ending.PAUSED if quiet > PAUSE_SECONDS else Ending.WRITING
+        # Half a row can look whole. But this table's writer is known to end its rows.
+        ends_its_rows = bookmark.has_grown and bookmark.prefix.offset and not bookmark.unended
+        return (
+            Ending.PAUSED if self._framer.format.kind == "csv" and ends_its_rows else Ending.ENDED
+        )
+
+    def advance(self, count: int) -> None:
+        """Move the bookmark past the first `count` records of the last chunk."""
+        chunk, bookmark = self._chunk, self.bookmark
+        start, end = bookmark.prefix.offset, self._chunk_offset + chunk.bytes_before(count)
+        if end <= start:
+            return
+        if chunk.size > len(chunk.data):  # A record that was too long to keep.
+            pieces = self.content.pieces(start, end)
+        else:
+            pieces = iter([chunk.data[start - self._chunk_offset : end - self._chunk_offset]])
+        bookmark.prefix = bookmark.prefix.extended_by(self._hasher, pieces)
+        bookmark.unended = self._framer.unended_bytes(chunk) if count == len(chunk) else 0
+        bookmark.lines += chunk.lines_before(count - 1 if bookmark.unended else count)
+        self._chunk_offset = end
+
+    def locate(self, index: int) -> str:
+        """Where a record of the last chunk is, for a message."""
+        line = self.bookmark.lines + self._chunk.lines_before(index) + 1
+        return f"{self.content.path}, line {line}"
+
+    def unread_bytes(self) -> int:
+        """About how much of the file on disk is left."""
+        return self.content.stored_bytes_after(self._read_offset)
