@@ -25,9 +25,6 @@ class DamagedError(FormatError):
     """Compressed data cannot be read beyond some point. All that came before it was returned."""
 
 
-DAMAGE = (DamagedError,)
-
-
 class _Codec(NamedTuple):
     name: str
     magic: bytes
