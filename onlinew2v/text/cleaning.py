@@ -10,6 +10,8 @@ ESCAPE = "\x1b"
 # ECMA-48's codes. Those of colours and links take no room on a screen, so a word may hold one.
 _STYLE_CODE = re.compile(r"\x1b(?:\[[0-?]*[mK]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-~])")
 _OTHER_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[0-~])")
+# As syslog and JSON write the escape of a colour code.
+_SPELLED_ESCAPE = re.compile(r"(?:#033|\\033|\\x1b|\\u001b)(?=\[)")
 # Only Turkish and its kin have these letters, and there a capital I stands for a dotless one.
 _TURKISH_CAPITAL_I = re.compile(r"[İĞ]\w+|I(?=\w{0,40}[ıİğĞ])")
 _DOT_ABOVE = "\N{COMBINING DOT ABOVE}"
@@ -22,6 +24,8 @@ def cleaned(text: str, name: str) -> str:
     """The text as the built-in tokenizer `name` scans it. The scan itself folds ASCII case."""
     if name == "whitespace":
         return text
+    if name == "log" and ("#" in text or "\\" in text) and ("033[" in text or "1b[" in text):
+        text = _SPELLED_ESCAPE.sub(ESCAPE, text)
     if ESCAPE in text:
         text = _OTHER_CODE.sub(" ", _STYLE_CODE.sub("", text))
     if name == "social":

@@ -40,7 +40,7 @@ class Tokenizer:
         self.is_builtin = self.name != CUSTOM
         self.folded = folding_of(self.name)
         # Whether ASCII text without an escape code needs no cleaning.
-        self._keeps_ascii = self.name not in (CUSTOM, "social")
+        self._keeps_ascii = self.name not in (CUSTOM, "social", "log")
         # It calls no Python code, so threads cannot interleave in its buffer.
         self._pack_plain = msgpack.Packer(default=operator.index, strict_types=True).pack
 

@@ -66,6 +66,8 @@ LOG = [
         "add dead beef to main java <num> on worker <num>",
     ),
     ("token=abc&page=two bypass=on tokens=5", "token <secret> page two bypass on tokens <num>"),
+    (r"#033[32mThe river#033[0m \u001b[1mruns", "the river runs"),
+    ("key=colour monkey=ape", "key colour monkey ape"),
     ("bearer token expired", "bearer token expired"),
     ("http://host:80/a@b", "http host <num> a b"),
     ('"GET /users/404 HTTP/1.1" 200 512', "get users <num> http <num> 200 <num>"),
@@ -92,12 +94,14 @@ SECRETS = [
     *("Cookie: a=X; b=X", "Set-Cookie: a=X", "run --password X", "run --db-token=X"),
     *("postgres://jo:X@db/app", "redis://:X/X@X@db", "<password>X X</password>"),
     *("a%26password%3DX", "with PASSWORD 'X X'", "\x1b[36mpassword=\x1b[0mX"),
+    *("STRIPE_KEY=X", "password_new=X", "secret_id=X", "a&pw=X"),
 ]
 STATUSES = [
     *("HTTP N", "HTTP/2 N", "HTTP Error N: x", '1.2.3.4 - - "GET / HTTP/1.1" N 512 "-" "curl"'),
     *("status=N", "status:N", '{"statusCode": N}', "http.status_code=N", "upstream returned N"),
     *("GET /a/123 N 12ms", "POST /a -> N (312 ms)", '[GIN] | N | 1ms | ::1 | GET "/a"'),
     *("Completed N OK in 123ms", "N Internal Server Error", "it was N Not Found"),
+    *("responded with N", "<Response [N]>"),
 ]
 CASES = [
     *((name, *case) for name in TOKENIZERS if name != "whitespace" for case in COMMON),

@@ -1,12 +1,15 @@
 """The words that tell the `log` tokenizer of a secret or an HTTP status beside them.
 
 A cue is matched against the end of a token, so `password` also finds `dbPassword`. A space at its
-start asks for a whole word, and an underscore stands for `_`, `-`, `.`, a space, or nothing.
+start asks for a whole word, and an underscore stands for `_`, `-`, `.`, a space, or nothing. A
+dash stands for `-` or `_`.
 """
 
+import itertools
+import re
 from typing import Any
 
-from onlinew2v.core.portable.scan import SPACE, byte_at, is_alphanumeric, is_among
+from onlinew2v.core.portable.scan import DASH, SPACE, byte_at, is_alphanumeric, is_among
 
 
 def _cues(text: str) -> tuple[bytes, ...]:
@@ -14,17 +17,17 @@ def _cues(text: str) -> tuple[bytes, ...]:
 
 
 SECRET_NAMES = _cues(
-    "password|passwd|passphrase|passcode|pwd| pass|dbpass|secret|token|credential|credentials"
-    "|api_key|access_key|private_key|account_key|app_key|client_key|license_key|master_key"
-    "|encryption_key|signing_key|subscription_key|session_key|?key|&key|&sig|signature"
-    "|session_id|sessid| auth| jwt| otp| pin| psk"
+    "password|passwd|passphrase|passcode|pwd| pw| pass|dbpass|userpass|secret|token"
+    "|credential|credentials|-key|?key|&key|api_key|access_key|private_key|account_key|app_key"
+    "|client_key|license_key|master_key|encryption_key|signing_key|session_key"
+    "|&sig|signature|session_id|sessid| auth| jwt| otp| pin| psk"
 )
 # These may follow a secret's name, as in `secret_key_base` and `passwordConfirmation`.
-NAME_ENDINGS = _cues("_key|_base|_value|_hash|_confirm|_confirmation")
+NAME_ENDINGS = _cues("_key|_base|_value|_hash|_confirm|_confirmation|_new|_old|_plain|-id")
 HEADERS = _cues("authorization|cookie|cookies")
 SCHEMES = _cues(" bearer")
 STATUS_NAMES = _cues("status| code|status_code|response_code|http_code|error_code| http| error")
-STATUS_VERBS = _cues(" response| returned| responded| replied| got| result| failed")
+STATUS_VERBS = _cues(" response| returned| responded| got| result|responded_with|failed_with| rc")
 METHODS = _cues(" get| post| put| patch| delete| head| options")
 # The first word of a status's reason, or the first two where one would be too common.
 REASONS = _cues(
@@ -44,23 +47,31 @@ def slot_of(text: Any, end: int) -> int:
     return (int(text[end - 3]) * 1089 + int(text[end - 2]) * 33 + int(text[end - 1])) & (_SLOTS - 1)
 
 
-def _roles_by_slot() -> bytes:
-    roles = bytearray(_SLOTS)
+def _filter() -> tuple[bytes, bytes]:
+    """By slot: the roles of the cues that end so, and a bit for each fourth byte from the end."""
+    roles, fourths = bytearray(_SLOTS), bytearray(_SLOTS)
+    joints = (b"", *(bytes([byte]) for byte in b" _-.,;&?\"'"))
     for role, cues in (
         (OF_SECRET, SECRET_NAMES + NAME_ENDINGS + HEADERS + SCHEMES),
         (OF_STATUS, STATUS_NAMES + STATUS_VERBS),
         (OF_REQUEST, METHODS),
         (OF_REASON, REASONS),
     ):
-        for cue in cues:
-            for joint in (b"", b"_", b"-", b".", b" "):
-                spelled = cue.replace(b"_", joint)
-                roles[slot_of(spelled, len(spelled))] |= role
-    return bytes(roles)
+        for cue, joint in itertools.product(cues, joints):
+            spelled = re.sub(b"[ _-]", joint, cue).rjust(4)
+            slot = slot_of(spelled, len(spelled))
+            roles[slot] |= role
+            fourths[slot] |= 1 << (spelled[-4] & 7) if spelled[-4:].isalpha() else 0xFF
+    return bytes(roles), bytes(fourths)
 
 
-# One look-up here rules out nearly every token, which is what keeps the cues cheap.
-ROLES = _roles_by_slot()
+_ROLES, _FOURTHS = _filter()
+
+
+def roles_of(text: Any, end: int) -> int:
+    """The roles that a cue which ends at `end` might have. For nearly every token there is none."""
+    slot = slot_of(text, end)
+    return _ROLES[slot] * (_FOURTHS[slot] >> (text[end - 4] & 7) & 1)
 
 
 def cue_start(text: Any, start: int, end: int, cues: Any) -> int:
@@ -73,7 +84,7 @@ def cue_start(text: Any, start: int, end: int, cues: Any) -> int:
                 at -= at > start and is_among(byte, b"_-. ")
             elif wanted == SPACE and not is_alphanumeric(byte):
                 pass
-            elif wanted == byte:
+            elif wanted == byte or (wanted == DASH and byte == _UNDERSCORE):
                 at -= 1
             else:
                 break

@@ -7,7 +7,7 @@ No rule, here or in the modules that this one calls, may depend on which digit a
 from typing import Any
 
 from onlinew2v.core.portable import cues
-from onlinew2v.core.portable.cues import cue_start, ends_in, slot_of
+from onlinew2v.core.portable.cues import cue_start, ends_in, roles_of
 from onlinew2v.core.portable.scan import (
     COLON,
     SECRET,
@@ -33,7 +33,7 @@ def find_log_tokens(
     """Like `find_tokens`, with masks in place of what is secret or variable."""
     stop, count = find_tokens(text, start, stop, until, kinds, folded, edges, first)
     count = follow_cues(text, start, stop, edges, first, count)
-    return stop, mask_variables(text, edges, first, count)
+    return stop, mask_variables(text, stop, edges, first, count)
 
 
 def follow_cues(text: Any, start: int, stop: int, edges: Any, first: int, count: int) -> int:
@@ -55,7 +55,7 @@ def follow_cues(text: Any, start: int, stop: int, edges: Any, first: int, count:
             continue
         edges[kept], edges[kept + 1] = -begin if begin == status else begin, end
         kept += 2
-        roles = cues.ROLES[slot_of(text, end - is_digit(text[end - 1]))]
+        roles = roles_of(text, end - is_digit(text[end - 1]))
         may_be_scheme = (text[end] == COLON) & (text[end + 1] == SLASH)
         if not (roles | may_be_scheme) or end < secret_end:
             continue

@@ -32,7 +32,7 @@ from onlinew2v.core.portable.scan import (
 
 _HASH, _DOLLAR, _PLUS, _APOSTROPHE, _AMPERSAND = b"#$+'&"
 _HAS_RULE = bytes(byte in b"#$&'(+,-.:;<=>@\\^" for byte in range(256))
-_FACES = tuple(rb"<3 </3 ^_^ ^-^ ^.^ ^^ -_- -.- >_< >.< ._. ;_; \o/ >:( >:) (-: (:".split())
+_FACES = tuple(rb"<3 </3 ^_^ ^-^ ^.^ ^^ -_- -.- >_< >.< ._. ;_; \o/ >:( >:-( >:) (-: (:".split())
 _NAME_ENDINGS = (b"js", b"net", b"io", b"ai", b"py")
 _DOMAINS = (b"com", b"org", b"edu", b"gov")
 _DOMAINS_WITH_PATH = tuple(b"net io ai co ly me be gl gg tv it to us uk de fr ru app dev".split())

@@ -5,21 +5,25 @@ from typing import Any
 from onlinew2v.core.portable.scan import AT, COLON, DASH, DOT, EMAIL, ID, IP, NUMBER, TIME
 
 _HAS_DIGIT, _HAS_HEX_LETTER, _HAS_OTHER = 1, 2, 4
+_LONG_HEX = 8  # So many letters from a to f are an id, and no word.
 _CONTENT_OF_BYTE = bytes(
     _HAS_DIGIT if byte in b"0123456789" else _HAS_HEX_LETTER if byte in b"abcdef" else _HAS_OTHER
     for byte in range(256)
 )
 
 
-def mask_variables(text: Any, edges: Any, first: int, count: int) -> int:
+def mask_variables(text: Any, stop: int, edges: Any, first: int, count: int) -> int:
     """Replace numbers, addresses, times and ids in `edges[first:count]`; return the new count.
 
-    A token whose start has been negated is kept as it is.
+    The line ends at `stop`. A token whose start has been negated is kept as it is.
     """
-    kept = first
+    kept, next_digit = first, 0
     while first < count:
-        if edges[first] < 0:
-            edges[kept], edges[kept + 1] = -edges[first], edges[first + 1]
+        start, end = int(edges[first]), int(edges[first + 1])
+        if next_digit < start:
+            next_digit = first_digit(text, start, stop)
+        if start < 0 or (end <= next_digit and is_lone_word(text, start, end)):
+            edges[kept], edges[kept + 1] = abs(start), end
             kept, first = kept + 2, first + 2
             continue
         last = first + 2  # A compound is a run of pieces joined by punctuation, like 10.0.0.1:80.
@@ -46,6 +50,19 @@ def mask_variables(text: Any, edges: Any, first: int, count: int) -> int:
     return kept
 
 
+def first_digit(text: Any, at: int, stop: int) -> int:
+    while at < stop and _CONTENT_OF_BYTE[text[at]] != _HAS_DIGIT:
+        at += 1
+    return at
+
+
+def is_lone_word(text: Any, start: int, end: int) -> bool:
+    """A quick test that most tokens without a digit pass: they are no id, and in no compound."""
+    is_short = (end - start < _LONG_HEX) | (_CONTENT_OF_BYTE[text[end - 1]] == _HAS_OTHER)
+    joint = text[end]
+    return bool(is_short & (joint != DASH) & (joint != DOT) & (joint != COLON) & (joint != AT))
+
+
 def is_joined(text: Any, stop: int, start: int) -> bool:
     """Whether the piece that stops at `stop` and the one at `start` are of one compound."""
     byte = text[stop]
@@ -69,7 +86,7 @@ def variable_content(text: Any, start: int, stop: int, pieces: int) -> int:
         content |= _CONTENT_OF_BYTE[text[at]]
         digits += _CONTENT_OF_BYTE[text[at]] & _HAS_DIGIT
     if content == _HAS_HEX_LETTER:  # "deadbeef", or part of a UUID or MAC address; not "add".
-        return content if stop - start >= 8 or pieces >= 5 else 0
+        return content if stop - start >= _LONG_HEX or pieces >= 5 else 0
     is_name = digits == 1 and 4 <= stop - start <= 6 and text[stop - 1] <= 57  # ssh2, ipv6
     return 0 if digits == 0 or (is_name and content & _HAS_OTHER) else content
 
