@@ -1,42 +1,103 @@
-"""Kafka brokers for the tests."""
+"""Kafka brokers for the tests: the node that scripts/kafka_broker.py runs, or librdkafka's mock."""
 
+import ctypes
 import os
+import runpy
 import uuid
+from pathlib import Path
 
+import confluent_kafka
 import pytest
+from confluent_kafka import Producer
+from confluent_kafka.admin import AdminClient, NewTopic
+
+SCRIPT = runpy.run_path(str(Path(__file__).parent.parent / "scripts" / "kafka_broker.py"))
+NODE_FOLDER = os.environ.get(SCRIPT["VARIABLE"])
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "kafka: meets Apache Kafka under scripts/kafka_broker.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"broker", "node"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("kafka")
 
 
 class Broker:
-    """librdkafka's mock cluster on loopback, or the broker that ONLINEW2V_TEST_KAFKA names."""
+    """The broker at an address, or else a new mock cluster on loopback."""
 
-    def __init__(self, address=None):
-        from confluent_kafka import Producer
-
-        self.is_mock = address is None
-        where = {"test.mock.num.brokers": 1} if self.is_mock else {"bootstrap.servers": address}
-        self.producer = Producer(where | {"log_level": 0, "linger.ms": 1})
-        broker = next(iter(self.producer.list_topics(timeout=10).brokers.values()))
+    def __init__(self, address=None, is_mock=False):
+        self.is_mock = is_mock or address is None
+        where = {"bootstrap.servers": address} if address else {"test.mock.num.brokers": 1}
+        self.producer = Producer(
+            where | {"log_level": 0, "linger.ms": 1, "message.max.bytes": 10_000_000}
+        )
+        broker = next(iter(self.producer.list_topics(timeout=30).brokers.values()))
         self.address = address or f"{broker.host}:{broker.port}"
+        self.admin = AdminClient({"bootstrap.servers": self.address, "log_level": 0})
 
-    def new_topic(self):
-        """With four partitions, which the mock makes on first mention."""
-        from confluent_kafka.admin import AdminClient, NewTopic
+    def new_topic(self, name=None, partitions=4, **config):
+        """The mock makes a topic on first mention, always with four partitions."""
+        from helpers import wait_until
 
-        name = f"onlinew2v-test-{uuid.uuid4().hex}"
+        name = name or f"test-{uuid.uuid4().hex[:12]}"
         if not self.is_mock:
-            admin = AdminClient({"bootstrap.servers": self.address})
-            admin.create_topics([NewTopic(name, 4)])[name].result()
-        self.producer.list_topics(name, timeout=10)
+            config = {key.replace("_", "."): value for key, value in config.items()}
+            self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
+        wait_until(lambda: self.producer.list_topics(name, timeout=30).topics[name].partitions)
         return name
 
-    def send(self, topic, values, partition=None):
+    def send(self, topic, values, partition=None, **options):
         for index, value in enumerate(values):
-            self.producer.produce(
-                topic, value, partition=index % 4 if partition is None else partition
-            )
-        assert self.producer.flush(30) == 0
+            place = index % 4 if partition is None else partition
+            self.producer.produce(topic, value, partition=place, **options)
+        assert self.producer.flush(60) == 0
+
+
+class MockCluster:
+    """A mock cluster of several brokers that can be made sick, through librdkafka's C interface."""
+
+    def __init__(self, brokers):
+        found = list(Path(confluent_kafka.__file__).parents[1].glob("confluent*libs/librdkafka*"))
+        if not found:
+            pytest.skip("librdkafka is not in a Linux wheel")
+        self._library = library = ctypes.CDLL(str(found[0]))
+        library.rd_kafka_new.restype = library.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
+        library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
+        self._client = ctypes.c_void_p(library.rd_kafka_new(0, None, None, 0))
+        self._cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(self._client, brokers))
+        self.address = self.call("cluster_bootstraps").decode()
+
+    def call(self, name, *arguments):
+        """Call rd_kafka_mock_<name>."""
+        arguments = [each.encode() if isinstance(each, str) else each for each in arguments]
+        return getattr(self._library, f"rd_kafka_mock_{name}")(self._cluster, *arguments)
+
+    def close(self):
+        self.call("cluster_destroy")
+        self._library.rd_kafka_destroy(self._client)
+
+
+@pytest.fixture
+def mock_cluster():
+    cluster = MockCluster(2)
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def node():
+    """Apache Kafka itself."""
+    if NODE_FOLDER is None:
+        leave = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        leave("this needs Apache Kafka: scripts/kafka_broker.py pytest -m kafka")
+    return SCRIPT["Node"](NODE_FOLDER)
 
 
 @pytest.fixture
 def broker():
-    return Broker(os.environ.get("ONLINEW2V_TEST_KAFKA"))
+    """Apache Kafka if it is running, and otherwise the mock."""
+    return Broker(NODE_FOLDER and SCRIPT["Node"](NODE_FOLDER).address())

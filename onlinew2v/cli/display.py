@@ -43,10 +43,23 @@ def describe(progress: "Progress") -> str:
         f"loss {stats.loss:.2f}",
         f"{stats.unknown_rate:.1%} unknown",
     ]
+    sources = progress.sources
     parts += [
-        f"lag {short(lag)}{'B' * (name == 'files')}" for name, lag in progress.lag.items() if lag
+        f"lag {short(status.lag)}{'B' * (status.unit == 'bytes')}"
+        for status in sources.values()
+        if status.lag
     ]
-    parts += [f"{progress.bad_records:,} skipped"] * bool(progress.bad_records)
+    counts = {
+        "skipped": progress.bad_records,
+        "filtered out": sum(status.filtered_records for status in sources.values()),
+        "passed over without the field": sum(each.missing_records for each in sources.values()),
+        "files passed over": sum(status.passed_over_files for status in sources.values()),
+        "losses": sum(status.losses for status in sources.values()),
+        "events open": sum(status.open_events for status in sources.values()),
+        "sequences cut": sum(status.cut_sequences for status in sources.values()),
+    }
+    parts += [f"{count:,} {what}" for what, count in counts.items() if count]
+    parts += [f"{name} is down" for name, status in sources.items() if not status.is_up]
     return ", ".join(parts)
 
 

@@ -1,27 +1,70 @@
 """The flags that describe sources, and the sources that they give."""
 
+import dataclasses
 import os
 import urllib.parse
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from onlinew2v.cli.docstrings import descriptions
 from onlinew2v.cli.options import EXISTING_FILE, POSITIVE
+from onlinew2v.stream.records.formats import DEFAULT_MAX_RECORD_BYTES, KINDS, RecordFormat
+from onlinew2v.stream.sources.base import Source
+from onlinew2v.stream.sources.kafka import KafkaSource, read_properties
 
-if TYPE_CHECKING:
-    from onlinew2v.stream import Source
+Command = Callable[..., Any]
 
-_OPTIONS = [
-    click.option("--follow", "-f", is_flag=True, help="Keep waiting for more, until stopped."),
-    click.option("--field", help="The JSON field (dotted) or the CSV column that holds the text."),
-    click.option(
-        "--format",
-        type=click.Choice(["lines", "jsonl", "csv", "docker", "cri"]),
-        help="By default, told by the suffix.",
+_HELP = descriptions("stream/sources/kafka/source.py", "KafkaSource") | descriptions(
+    "stream/records/formats.py", "RecordFormat"
+)
+_FORMAT_ARGUMENTS = [field.name for field in dataclasses.fields(RecordFormat)]
+
+
+def _option(argument: str, *flags: str, **settings: Any) -> Callable[[Command], Command]:
+    """The flag for an argument of `RecordFormat` or `KafkaSource`, with that argument's help."""
+    flags = flags or ("--" + argument.replace("_", "-"),)
+    return click.option(*flags, argument, help=_HELP[argument], **settings)
+
+
+def _conditions(_: Any, __: Any, typed: tuple[str, ...]) -> dict[str, list[str]] | None:
+    where: dict[str, list[str]] = {}
+    for condition in filter(None, typed):
+        name, equals, value = condition.partition("=")
+        if not (name and equals) or name[-1] in "!<>~" or value.startswith("="):
+            raise click.BadParameter(f"{condition!r} is not FIELD=VALUE")
+        where.setdefault(name.strip(), []).append(value.strip())
+    return where if typed else None
+
+
+_READING = [
+    _option("follow", "--follow", "-f", is_flag=True),
+    _option("field", metavar="FIELD"),
+    _option("kind", "--format", type=click.Choice(KINDS)),
+    _option("encoding"),
+    _option(
+        "max_bytes",
+        "--max-record-bytes",
+        type=click.IntRange(1, DEFAULT_MAX_RECORD_BYTES),
+        default=DEFAULT_MAX_RECORD_BYTES,
+        show_default=True,
     ),
-    click.option("--encoding", help="Of the records.  [default: utf-8]"),
+    _option("where", metavar="FIELD=VALUE", multiple=True, callback=_conditions),
+    _option("start", default="earliest", show_default=True),
+    _option("config", "--kafka-config", type=EXISTING_FILE),
+    _option("schema_registry", metavar="URL"),
+    _option("accept_gap", is_flag=True),
+]
+_GROUPING = [
+    _option("group_by", metavar="FIELD"),
+    _option("time_field", metavar="FIELD"),
+    _option("max_gap", type=click.FloatRange(min=0, min_open=True), metavar="SECONDS"),
+    _option("max_length", type=click.IntRange(min=2), metavar="EVENTS"),
+    _option("max_open_events", type=click.IntRange(min=2), metavar="EVENTS"),
+]
+_BAD_RECORDS = [
     click.option("--skip-bad", is_flag=True, help="Skip bad records, as --follow always does."),
     click.option(
         "--max-bad",
@@ -30,37 +73,26 @@ _OPTIONS = [
         show_default=True,
         help="Stop after this many bad records in a row.",
     ),
-    click.option(
-        "--max-record-bytes",
-        type=click.IntRange(1, 1 << 27),
-        default=1 << 27,
-        show_default=True,
-        help="A longer record is bad.",
-    ),
-    click.option(
-        "--start",
-        default="earliest",
-        show_default=True,
-        help="Where a new Kafka topic begins: earliest, latest or an ISO time.",
-    ),
-    click.option(
-        "--kafka-config", type=EXISTING_FILE, help="librdkafka properties, for TLS and SASL."
-    ),
-    click.option(
-        "--accept-gap", is_flag=True, help="Go on although Kafka has lost unread messages."
-    ),
 ]
 
 
-def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
+def _with(options: list[Callable[[Command], Command]], command: Command) -> Command:
+    for option in reversed(options):
         command = option(command)
     return command
 
 
-def _kafka_source(urls: list[str], options: dict[str, Any], **common: Any) -> "Source":
-    from onlinew2v.stream.sources.kafka import KafkaSource, read_properties
+def reading_options(command: Command) -> Command:
+    """Add the flags that say how to read sources, record by record."""
+    return _with(_READING, command)
 
+
+def source_options(command: Command) -> Command:
+    """Add the flags that say how to read sources and group their events."""
+    return _with(_READING + _GROUPING + _BAD_RECORDS, command)
+
+
+def _kafka_source(urls: list[str], options: dict[str, Any], **common: Any) -> Source:
     if any("@" in url for url in urls):
         raise click.UsageError("put Kafka credentials in --kafka-config, not in the address")
     places = [url.removeprefix("kafka://").partition("/") for url in urls]
@@ -71,31 +103,32 @@ def _kafka_source(urls: list[str], options: dict[str, Any], **common: Any) -> "S
     topics = dict.fromkeys(
         topic for _, _, names in places for topic in urllib.parse.unquote(names).split(",")
     )
-    config = read_properties(options["kafka_config"]) if options["kafka_config"] else {}
+    config = read_properties(options["config"]) if options["config"] else {}
     return KafkaSource(
         places[0][0],
         *topics,
         start=options["start"],
         accept_gap=options["accept_gap"],
         config=config,
+        schema_registry=options["schema_registry"],
         **common,
     )
 
 
 def open_sources(
-    names: tuple[str, ...], options: dict[str, Any], exclude: Iterable[Path]
-) -> list["Source"]:
+    names: tuple[str, ...], options: dict[str, Any], exclude: Iterable[Path] = ()
+) -> list[Source]:
     """`options` holds the values of `source_options`. `exclude` names the command's own files."""
-    from onlinew2v.stream import FileSource, PipeSource, RecordFormat
+    from onlinew2v.stream import FileSource, PipeSource
 
-    format = RecordFormat(
-        options["format"],
-        options["field"] or options.get("on"),
-        options["encoding"],
-        options["max_record_bytes"],
-    )
+    arguments = {name: options[name] for name in _FORMAT_ARGUMENTS if name in options}
+    if arguments["field"] is None:
+        arguments["field"] = options.get("on")
+    format = RecordFormat(**arguments)
     common = {"format": format, "follow": options["follow"]}
     urls = [name for name in names if name.startswith("kafka://")]
+    if options["schema_registry"] and not urls:
+        raise click.UsageError("--schema-registry is only for Kafka sources")
     pipes = [
         name
         for name in names

@@ -3,26 +3,30 @@
 import collections
 import os
 import signal
+import socket
 import subprocess
+import threading
 
 import pytest
 from distributed import Client, LocalCluster
 from helpers import COMMAND, counts_of, run, topic_purity, topic_sentences, wait_until
 
 from onlinew2v import SettingsError, Word2Vec, WordVectors
-from onlinew2v.stream import FileSource, KafkaSource, PipeSource, Session, SourceError
+from onlinew2v.stream import FileSource, KafkaSource, PipeSource, RecordFormat, Session, SourceError
+from onlinew2v.stream.sources.kafka import clients
+
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "protocol": "tcp://",
+    "scheduler_port": 0,
+    "dashboard_address": "127.0.0.1:0",
+}
 
 
 @pytest.fixture(scope="module")
 def client():
-    where = {
-        "host": "127.0.0.1",
-        "protocol": "tcp://",
-        "scheduler_port": 0,
-        "dashboard_address": None,
-    }
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **where) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
         yield client
@@ -70,13 +74,13 @@ def test_a_killed_worker_loses_nothing(client, tmp_path, learn):
 
         def advance(self, count):
             super().advance(count)
-            if self._bookmark.lines > 15_000 and fuse.exists():
+            self.seen = getattr(self, "seen", 0) + count
+            if self.seen > 5000 and fuse.exists():
                 fuse.unlink(missing_ok=True)
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    assert (
-        counts_of(learn(Deadly(tmp_path / "in"), client=client)) == expected and not fuse.exists()
-    )
+    assert counts_of(learn(Deadly(tmp_path / "in"), client=client)) == expected
+    assert not fuse.exists()
     client.wait_for_workers(2)
 
 
@@ -119,3 +123,70 @@ def test_what_a_cluster_cannot_do(client, tmp_path, learn):
         session.learn(FileSource(__file__), client=client)
     with pytest.raises(SettingsError, match="cannot be shared"):
         learn(PipeSource(os.devnull), client=client)
+    with pytest.raises(SettingsError, match="`group_by` cannot be used on a cluster"):
+        learn(FileSource(__file__, format=RecordFormat(field="a", group_by="b")), client=client)
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_worker_that_dies_during_scatter(client, tmp_path, learn, monkeypatch, caplog, hangs):
+    expected, scatter, released = (
+        write_parts(tmp_path / "in", 300),
+        client.scatter,
+        threading.Event(),
+    )
+
+    def deadly(*arguments, **options):
+        monkeypatch.undo()
+        os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+        if hangs:
+            released.wait()
+        return scatter(*arguments, **options)
+
+    monkeypatch.setattr(client, "scatter", deadly)
+    assert counts_of(learn(FileSource(tmp_path / "in"), client=client)) == expected
+    assert "will be read again" in caplog.text
+    released.set()
+    client.wait_for_workers(2)
+
+
+def test_a_cluster_without_workers_is_waited_for_and_can_be_stopped(tmp_path, following):
+    reports = []
+    with (
+        LocalCluster(n_workers=0, **LOOPBACK) as cluster,
+        Client(cluster, set_as_default=False) as empty,
+        following(FileSource(__file__), client=empty, on_progress=reports.append),
+    ):
+        wait_until(lambda: reports and not reports[-1].sources["files"].is_up)
+
+
+def test_an_edit_in_mid_round_is_not_undone(client, tmp_path):
+    expected, steps = write_parts(tmp_path / "in", 20_000), []
+    with Session(tmp_path / "m", min_count=1, vector_size=8, half_life=None) as session:
+
+        def forget_once(tokens):
+            steps.append(tokens)
+            if tokens and steps.count(tokens) == 2 and "gone" in session.model.wv:
+                session.model.forget("gone")
+
+        session.model.learn_one("gone")
+        session.learn(FileSource(tmp_path / "in"), client=client, on_step=forget_once)
+    assert counts_of(session.model) == expected
+
+
+def test_unreachable_brokers_are_an_error(client, learn, monkeypatch):
+    monkeypatch.setattr(clients, "REQUEST_SECONDS", 0.5)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        source = KafkaSource(f"127.0.0.1:{unused.getsockname()[1]}", "events")
+        with pytest.raises(SourceError, match="unreachable.*Connection refused"):
+            learn(source, client=client)
+
+
+def test_records_are_passed_over_by_the_whole_cluster(client, tmp_path, learn):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "a.jsonl").write_text('{"text": "a b"}\n')
+    (folder / "b.jsonl").write_text('{"ping": 1}\n')
+    with pytest.raises(SourceError, match="all 2 records were passed over"):
+        learn(FileSource(folder, format=RecordFormat(field="txt")), client=client)
+    model = learn(FileSource(folder, format=RecordFormat(field="text")), client=client)
+    assert counts_of(model) == {"a": 1, "b": 1}

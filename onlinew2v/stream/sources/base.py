@@ -14,7 +14,29 @@ class Source(abc.ABC):
     """A stream of records that can resume from a position.
 
     The loop calls `start`, and then `read` and `advance` in turns. `position` is saved in the same
-    file as the model, which is what makes every record count exactly once.
+    file as the model, which is what makes every record count exactly once. A record is a
+    sentence, bytes to be read in `format`, or an event such as a dict, from which `format` takes
+    its fields.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from onlinew2v.stream import RecordFormat, Session, Source
+    >>> class Rows(Source):
+    ...     def __init__(self, rows, format):
+    ...         self.rows, self.format = rows, format
+    ...     def start(self, position):
+    ...         self.done = position or 0
+    ...     def read(self):
+    ...         return self.rows[self.done : self.done + 1000] or None
+    ...     def advance(self, count):
+    ...         self.done += count
+    ...     def position(self):
+    ...         return self.done
+    >>> rows = [{"user": 1, "sku": "A-1"}, {"user": 2, "sku": "B-2"}, {"user": 1, "sku": "C-3"}]
+    >>> with tempfile.TemporaryDirectory() as folder, Session(f"{folder}/m.w2v") as session:
+    ...     session.learn(Rows(rows, RecordFormat(field="sku", group_by="user"))).new_tokens
+    3
     """
 
     name: str = "custom"
@@ -37,7 +59,7 @@ class Source(abc.ABC):
 
     @abc.abstractmethod
     def read(self) -> Sequence[Any] | None:
-        """The next records: sentences or bytes. Empty if there are none yet, `None` at the end.
+        """The next records. Empty if there are none yet, `None` at the end.
 
         Return within a second or so, or checkpoints and shutdown will have to wait.
         """
@@ -53,6 +75,18 @@ class Source(abc.ABC):
     def locate(self, index: int) -> str:
         """Where a record of the last `read` is, for a message."""
         return f"{self.name}, record {index + 1} after position {self.position()!r}"
+
+    def message_keys(self) -> list[bytes | None] | None:
+        """The key of each record of the last `read`, if records have keys."""
+        return None
+
+    def message_times(self) -> list[int] | None:
+        """The time of each record of the last `read`, if the source knows it."""
+        return None
+
+    def is_behind(self) -> bool | None:
+        """Whether a backlog is waiting. With `None`, an empty `read` says that there is none."""
+        return None
 
     def ignore(self, *paths: StrPath) -> None:  # noqa: B027
         """These files and folders are the trainer's own, and must not be learned."""

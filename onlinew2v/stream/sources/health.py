@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 logger = logging.getLogger("onlinew2v")
 
+_NAMED = 4
+
 
 @dataclass
 class Health:
@@ -45,6 +47,17 @@ class Health:
     def is_up(self) -> bool:
         """Whether all of the source can be read."""
         return not self.problems
+
+    def describe(self) -> str:
+        """The problems in one line. What has the same cause is named together."""
+        by_cause: dict[str, list[str]] = {}
+        for what, cause in self.problems.items():
+            by_cause.setdefault(cause, []).append(what)
+        return "; ".join(
+            f"{', '.join(names[:_NAMED])}{' and more' * (len(names) > _NAMED)} cannot be read:"
+            f" {cause}"
+            for cause, names in by_cause.items()
+        )
 
     def fail(self, what: str, cause: str) -> None:
         """Mark `what` as unreadable until `recover`. Only the first call is logged."""

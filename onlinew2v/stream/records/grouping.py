@@ -1,0 +1,199 @@
+"""Gather interleaved events into one sequence for each key and sitting.
+
+Events are only appended as they come. Now and then a sweep sorts them by key and time, cuts them
+into sequences, and gives out those that are finished. So events may come out of order, as they
+do from the partitions of a topic, and the state is three flat arrays.
+"""
+
+import logging
+import time
+from typing import Any
+
+import msgpack
+import numpy as np
+import xxhash
+
+from onlinew2v.stream.records.decoding import Decoded
+from onlinew2v.stream.records.fields import in_seconds
+from onlinew2v.stream.records.formats import RecordFormat
+from onlinew2v.text import encode
+
+logger = logging.getLogger("onlinew2v")
+
+Array = np.ndarray[Any, Any]
+Sequences = list[list[str]]
+
+DEFAULT_MAX_GAP = 1800.0
+DEFAULT_MAX_LENGTH = 1000
+DEFAULT_MAX_OPEN_EVENTS = 1_000_000
+# Long tokens must not take the memory past its bound, so they may use up the room first.
+_CHARACTERS_PER_EVENT = 64
+_SWEEP_SECONDS, _SWEEP_SHARE = 0.5, 0.02
+_CLOCK_SKEW_SECONDS = 60
+
+
+def _hashed(keys: list[Any]) -> Array:
+    """Keys are kept only as hashes, which bounds their size and keeps them out of checkpoints."""
+    if keys and type(keys[0]) is str:
+        try:
+            keys = list(map(str.encode, keys))
+        except UnicodeEncodeError:
+            keys = list(map(encode, keys))
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, keys), "<u8", len(keys))
+
+
+class Grouper:
+    """The stage that holds unfinished sequences."""
+
+    def __init__(self, format: RecordFormat) -> None:
+        self._by = format.group_by
+        self._max_gap = format.max_gap or DEFAULT_MAX_GAP
+        self._max_length = format.max_length or DEFAULT_MAX_LENGTH
+        self._max_events = format.max_open_events or DEFAULT_MAX_OPEN_EVENTS
+        # The open events, in the order in which they came.
+        self._keys, self._times = bytearray(), bytearray()
+        self._tokens: list[str] = []
+        self._characters = 0
+        self._uptime = 0.0  # The time of the events that have none of their own.
+        self._latest = 0.0  # The event time that the stream has reached.
+        self._quiet = 0.0  # Seconds without events since then.
+        self._sweep_at = 0.0
+        self.cut_sequences = 0  # Ended for lack of room, while they might have gone on.
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def add(self, events: Decoded) -> Sequences:
+        """Take in events. Returns the sequences that had to make room for them."""
+        tokens, keys = events.values, _hashed(events.keys or [])
+        if not tokens:
+            return []
+        times = (
+            np.full(len(keys), self._uptime) if events.times is None else in_seconds(events.times)
+        )
+        # One client with a wrong clock must not end everyone's sequences.
+        if len(credible := times[times < time.time() + _CLOCK_SKEW_SECONDS]):
+            self._latest = float(credible.max())
+        self._quiet = 0.0
+        if list in set(map(type, tokens)):
+            baskets = [each if type(each) is list else [each] for each in tokens]
+            sizes = list(map(len, baskets))
+            tokens = [token for basket in baskets for token in basket]
+            keys, times = keys.repeat(sizes), times.repeat(sizes)
+        ended, start = [], 0
+        while start < len(tokens):  # Sweeps fall on the same events however chunks are cut.
+            part = slice(start, start := start + max(self._max_events - len(self), 1))
+            self._append(keys[part], times[part], tokens[part])
+            is_heavy = self._characters > _CHARACTERS_PER_EVENT * self._max_events
+            if len(self) >= self._max_events or is_heavy:
+                ended += self._sweep(-np.inf, makes_room=True)
+        return ended
+
+    def expire(self, seconds: float) -> Sequences:
+        """Let time pass, and return the sequences whose gap has run out.
+
+        Call this only while the source has caught up. In a backlog, one partition or file may be
+        days ahead of another, and its times say nothing about the other's keys.
+        """
+        self._uptime += seconds
+        self._quiet += seconds
+        if not self._tokens or (started := time.monotonic()) < self._sweep_at:
+            return []
+        now = np.inf if self._quiet > self._max_gap else self._latest + self._quiet
+        ended = self._sweep(now - self._max_gap)
+        spent = time.monotonic() - started
+        self._sweep_at = started + max(_SWEEP_SECONDS, spent / _SWEEP_SHARE)
+        return ended
+
+    def flush(self) -> Sequences:
+        """End all the sequences."""
+        return self._sweep(np.inf) if self._tokens else []
+
+    def snapshot(self) -> dict[str, Any] | None:
+        """The state, to be saved with the source's position."""
+        if not self._tokens:
+            return None
+        return {
+            "group_by": self._by,
+            "keys": bytes(self._keys),
+            "times": bytes(self._times),
+            "tokens": msgpack.packb(self._tokens, unicode_errors="surrogatepass"),
+        }
+
+    def restore(self, snapshot: dict[str, Any] | None) -> Sequences:
+        """Go on from a snapshot. If it was grouped by something else, its sequences end here."""
+        if snapshot is None:
+            return []
+        tokens = msgpack.unpackb(snapshot["tokens"], unicode_errors="surrogatepass")
+        times = np.frombuffer(snapshot["times"], "<f8")
+        self._append(np.frombuffer(snapshot["keys"], "<u8"), times, tokens)
+        self._uptime = float(times[-1])
+        self._latest = self._uptime if self._uptime < time.time() else 0.0
+        return [] if snapshot["group_by"] == self._by else self.flush()
+
+    def _append(self, keys: Array, times: Array, tokens: list[str]) -> None:
+        self._keys += keys.tobytes()
+        self._times += times.astype("<f8", copy=False).tobytes()
+        self._tokens += tokens
+        self._characters += sum(map(len, tokens))
+
+    def _sweep(self, horizon: float, makes_room: bool = False) -> Sequences:
+        """Take out the sequences that are full, or whose last event is before the horizon."""
+        keys, times = np.frombuffer(self._keys, "<u8"), np.frombuffer(self._times, "<f8")
+        order = np.lexsort((times, keys))
+        starts = self._find_starts(keys[order], times[order])
+        lengths = np.diff(starts, append=len(order))
+        last_times = times[order[starts + lengths - 1]]
+        has_ended = (lengths == self._max_length) | (last_times < horizon)
+        if makes_room:
+            evicted = self._choose_quietest(order, starts, lengths, has_ended)
+            self._count_cuts(int((last_times[evicted] + self._max_gap >= self._latest).sum()))
+            has_ended[evicted] = True
+        if not has_ended.any():
+            return []
+        tokens = np.array(self._tokens, object)
+        is_taken = has_ended.repeat(lengths)
+        ended = _split(
+            tokens[order[is_taken]].tolist(), lengths[has_ended], order[starts[has_ended]]
+        )
+        kept = np.sort(order[~is_taken])
+        self._keys, self._times, self._tokens, self._characters = bytearray(), bytearray(), [], 0
+        self._append(keys[kept], times[kept], tokens[kept].tolist())
+        return ended
+
+    def _find_starts(self, keys: Array, times: Array) -> Array:
+        """Where each sequence begins, among events that are sorted by key and time."""
+        begins = np.concatenate(
+            [[True], (keys[1:] != keys[:-1]) | (np.diff(times) > self._max_gap)]
+        )
+        places = np.arange(len(keys))
+        places -= np.maximum.accumulate(places * begins)
+        return np.flatnonzero(places % self._max_length == 0)
+
+    def _choose_quietest(self, order: Array, starts: Array, lengths: Array, gone: Array) -> Array:
+        """The sequences that must end to free half of the room, by when they last grew."""
+        newest_first = np.argsort(-np.maximum.reduceat(order, starts))
+        newest_first = newest_first[~gone[newest_first]]
+        sizes = np.fromiter(map(len, self._tokens), np.int64, len(self))
+        characters = np.add.reduceat(sizes[order], starts)
+        room = self._max_events // 2
+        return newest_first[
+            (lengths[newest_first].cumsum() > room)
+            | (characters[newest_first].cumsum() > _CHARACTERS_PER_EVENT * room)
+        ]
+
+    def _count_cuts(self, count: int) -> None:
+        if count and not self.cut_sequences:
+            logger.warning(
+                "%s sequences were ended before their gap, to make room; more are only counted."
+                " To keep more of them open, raise `max_open_events`",
+                f"{count:,}",
+            )
+        self.cut_sequences += count
+
+
+def _split(tokens: list[str], lengths: Array, arrivals: Array) -> Sequences:
+    """Cut the tokens into sequences, and put those in the order in which they began."""
+    order, ends = np.argsort(arrivals), lengths.cumsum()
+    spans = zip((ends - lengths)[order].tolist(), ends[order].tolist(), strict=True)
+    return [tokens[start:end] for start, end in spans]

@@ -1,0 +1,127 @@
+"""From one record's bytes to its text or its JSON value."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from onlinew2v.stream.records.fields import listing
+from onlinew2v.stream.records.formats import BadRecord, RecordFormat
+
+# Schema Registry's two framings: a byte, then a schema's id in 4 bytes or its GUID in 16.
+FRAME_BYTES = {b"\0": 5, b"\1": 17}
+# Text has none of these control characters, and binary encodings are full of them.
+_BINARY = bytes([*range(0x07), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+_BINARY_CHARACTER = re.compile(f"[{re.escape(_BINARY.decode())}]")
+_DOCKER_FIELDS = {"log", "stream", "time"}
+_RECORDS_SAMPLED = 20
+_decode_json = msgspec.json.Decoder().decode
+
+
+def parse_all(records: Sequence[Any], format: RecordFormat, refuses_binary: bool) -> list[Any]:
+    """Each record's value, or a `BadRecord`. Blank records are `None`."""
+    is_json = format.kind == "jsonl"
+    if is_json and format.codec == "utf-8" and are_short_bytes(records, format):
+        try:
+            return list(map(_decode_json, records))
+        except (ValueError, RecursionError):
+            pass
+    parsed = []
+    for record in records:
+        if type(record) is bytes:
+            record = _parse(record, format, refuses_binary and not is_json)
+        elif format.field and type(record) in (str, list):  # Such as a table's cell.
+            record = {format.field: record}
+        elif hasattr(record, "__next__"):  # An iterator of tokens can be read only once.
+            record = list(record)
+        parsed.append(record)
+    return parsed
+
+
+def are_short_bytes(records: Sequence[Any], format: RecordFormat) -> bool:
+    """Whether all the records are bytes, and none is too long."""
+    return set(map(type, records)) == {bytes} and max(map(len, records)) <= format.max_bytes
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether UTF-8 holds control characters that text does not."""
+    return any(byte in data for byte in _BINARY)
+
+
+def _parse(record: bytes, format: RecordFormat, refuses_binary: bool) -> Any:
+    if len(record) > format.max_bytes:
+        return format.too_long()
+    is_json = format.kind == "jsonl"
+    if (is_json or refuses_binary) and format.codec == "utf-8" and record[:1] in FRAME_BYTES:
+        return _parse_framed(record)
+    try:
+        text = record.decode(format.codec).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        return format.undecodable(error)
+    if refuses_binary and _BINARY_CHARACTER.search(text):
+        return BadRecord(
+            "it is binary, not text; Avro and Protobuf are read through a `schema_registry`"
+        )
+    if not text or text.isspace():
+        return None
+    return _parse_json(text) if is_json else text
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return _decode_json(text)
+    except (ValueError, RecursionError):
+        pass  # Python's own JSON also allows NaN and lone surrogates, and it writes them.
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if text.strip() in ("[", "{", "[{"):
+            return BadRecord(
+                "it begins JSON that spans several lines; write one record a line, as `jq -c .`"
+                " does, or `jq -c '.[]'` for an array"
+            )
+        return BadRecord(f"it is not JSON: {error} (see `kind`)")
+
+
+def _parse_framed(record: bytes) -> Any:
+    """A JSON object needs no schema, so it can be read without asking the registry."""
+    payload = record[FRAME_BYTES[record[:1]] :]
+    if (event := _as_object(payload)) is not None:
+        return event
+    return BadRecord(
+        "it is Avro or Protobuf in Schema Registry's framing, or other binary data; from Kafka,"
+        " pass `schema_registry`"
+    )
+
+
+def _as_object(record: Any) -> dict[str, Any] | None:
+    text = record.decode("utf-8", "replace") if type(record) is bytes else record
+    if type(text) is not str or not (text := text.lstrip("\ufeff \t")).startswith("{"):
+        return None
+    return event if type(event := _parse_json(text)) is dict else None
+
+
+def are_objects(records: Sequence[Any]) -> bool:
+    """Whether most of the first records are JSON objects. A log may hold one here and there."""
+    sample = [record for record in records[:_RECORDS_SAMPLED] if type(record) is str and record]
+    return 2 * sum(_as_object(record) is not None for record in sample) > len(sample)
+
+
+def refuse_objects(texts: list[Any]) -> list[Any]:
+    """Learned as plain text, a JSON object's keys and escapes would become words."""
+    events = map(_as_object, texts)
+    return [
+        text if event is None else BadRecord(needs_field(event, is_line=True))
+        for text, event in zip(texts, events, strict=True)
+    ]
+
+
+def needs_field(event: dict[str, Any], is_line: bool = False) -> str:
+    """Why an object cannot be learned when no field is named."""
+    cause = f"it is an object with the fields {listing(event)}"
+    if event.keys() >= _DOCKER_FIELDS:
+        return f'{cause}, as in Docker\'s logs; pass `kind="docker"`'
+    as_text = ', or pass `kind="lines"` to learn the JSON itself' if is_line else ""
+    return f"{cause}; name the one to learn with `field`{as_text}"
