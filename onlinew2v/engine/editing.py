@@ -14,7 +14,6 @@ from onlinew2v.core.parts.vocab import gather_spellings
 from onlinew2v.core.passes import edits, upkeep
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
-from onlinew2v.errors import UnknownWordError
 from onlinew2v.vectors.store import NO_ROW, RowIds
 
 
@@ -68,7 +67,7 @@ def _parts_of(phrase: str) -> Iterator[str]:
 def freeze(store: ModelStore, words: Sequence[str]) -> None:
     state, rows = store.trainer.state, store.find(words)
     if NO_ROW in rows:
-        raise UnknownWordError(words[int(rows.argmin())])
+        raise store.unknown(words[int(rows.argmin())])
     store.trainer.edits += 1
     # N-grams go on learning, so what they add to a word now becomes part of its own row.
     edits.freeze_rows(state, rows, store.vectors(rows, with_output=False).ravel())
