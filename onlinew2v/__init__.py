@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, Any
 
 from onlinew2v.errors import (
     FormatError,
+    NoCountsError,
     SentenceError,
     SettingsError,
     UnknownWordError,
@@ -38,6 +39,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Embedder",
     "FormatError",
+    "NoCountsError",
     "SentenceError",
     "SettingsError",
     "Stats",

@@ -38,6 +38,10 @@ class UnknownWordError(Word2VecError, KeyError):
         return "; ".join([f"{self.args[0]!r} is not in the vocabulary", *self.args[1:]])
 
 
+class NoCountsError(Word2VecError, RuntimeError):
+    """A model keeps no co-occurrence counts, or has freed them."""
+
+
 class FormatError(Word2VecError, ValueError):
     """A file is damaged, or is not what it was taken for."""
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from onlinew2v import porting
 from onlinew2v.core.passes import query
-from onlinew2v.engine import checkpoint, editing, merging, predicting, warm_start
+from onlinew2v.engine import checkpoint, cooccurrence, editing, merging, predicting, warm_start
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.pretrained import pretrained_trainer
 from onlinew2v.engine.publisher import Publisher
@@ -90,6 +90,10 @@ class Word2Vec(TextFeatures):
         was never seen has a vector too.
     phrases
         Whether frequent, strongly associated neighbours become one word, such as hong_kong.
+    max_pairs
+        The most word pairs whose co-occurrences are counted. A young model refits its vectors
+        from these counts, and frees them when they reach this number. 0 leaves only gradient
+        steps. `None` is 16 million, or 0 with subwords or `loss="softmax"`.
     replay
         Past sentences that are trained again for each new one. A checkpoint then holds past text.
     vectors
@@ -168,6 +172,7 @@ class Word2Vec(TextFeatures):
         rebuild_every: int | None = Settings.rebuild_every,
         subwords: tuple[int, int] | None = Settings.subwords,
         phrases: bool = Settings.phrases,
+        max_pairs: int | None = Settings.max_pairs,
         replay: int = Settings.replay,
         vectors: str | None = Settings.vectors,
         pooling: str = Settings.pooling,
@@ -390,6 +395,53 @@ class Word2Vec(TextFeatures):
             best = np.argpartition(-chances, count - 1)[:count]
             best = best[np.argsort(-chances[best], kind="stable")]
             return list(zip(store.words(rows[best]), chances[best].tolist(), strict=True))
+
+    def refit(self, *, final: bool = False) -> None:
+        """Refit the vectors from the co-occurrence counts now, and not only when that is due.
+
+        A young model refits by itself each time its stream has grown by a fifth. Calling this
+        at the end of a stream takes in the rest. It raises `NoCountsError` if the model keeps no
+        counts, or has freed them.
+
+        Parameters
+        ----------
+        final
+            Free the counts afterwards. The model goes on by gradient steps alone, and its
+            checkpoints are smaller.
+
+        Examples
+        --------
+        >>> model = Word2Vec(min_count=1)
+        >>> model.learn_many(["crude oil prices", "crude oil exports"])
+        >>> model.stats.pairs, model.stats.refits
+        (5, 0)
+        >>> model.refit(final=True)
+        >>> model.stats.pairs, model.stats.refits
+        (0, 1)
+        """
+        cooccurrence.refit(self._trainer, final)
+
+    def cooccurring(self, word: Token, topn: int | None = 10) -> list[tuple[str, float]]:
+        """The words that occur near a word more than chance would have it, strongest first.
+
+        A score is the pair's pointwise mutual information in nats, discounted if the two have
+        seldom met. It raises `NoCountsError` if the model keeps no counts, or has freed them.
+
+        Parameters
+        ----------
+        word
+            A word of the vocabulary.
+        topn
+            The most words to return; `None` for all.
+
+        Examples
+        --------
+        >>> model = Word2Vec(min_count=1)
+        >>> model.learn_many(["crude oil prices", "crude oil", "house prices"])
+        >>> [word for word, score in model.cooccurring("oil")]
+        ['crude', 'prices']
+        """
+        return cooccurrence.cooccurring(self._store, spelling(word), topn)
 
     def rebuild_tree(self) -> None:
         """Bring the tree of `loss="hs"` in line with the present counts, keeping what it knows.

@@ -14,6 +14,9 @@ from onlinew2v.text import CUSTOM, TOKENIZERS, Splitter
 
 DEFAULT_VOCAB_CAP = 1_000_000
 SOFTMAX_VOCAB_CAP = 4096
+DEFAULT_PAIR_BUDGET = 16_000_000
+# By then gradient steps have caught up with the counts, even if these would still fit.
+MOST_COUNTED_TOKENS = 25_000_000
 
 
 def _setting(default: Any, kind: type, allowed: Any, *, none: bool = False) -> Any:
@@ -38,6 +41,7 @@ class Settings:
     rebuild_every: int | None = _setting(1_000_000, int, (1, 1 << 60), none=True)
     subwords: tuple[int, int] | None = _setting(None, tuple, (1, 16), none=True)
     phrases: bool = _setting(False, bool, None)
+    max_pairs: int | None = _setting(None, int, (0, 1 << 31), none=True)
     replay: int = _setting(0, int, (0, 1000))
     vectors: str | None = _setting(None, str, ("input", "sum"), none=True)
     pooling: str = _setting("mean", str, ("mean", "weighted"))
@@ -55,6 +59,8 @@ class Settings:
             raise SettingsError(
                 "with loss='hs' words have no output vectors, so use vectors='input'"
             )
+        if self.subwords and self.max_pairs:
+            raise SettingsError("a refit cannot move n-grams, so `subwords` needs `max_pairs=0`")
         if self.loss == "softmax" and self.vocab_cap > SOFTMAX_VOCAB_CAP:
             raise SettingsError(
                 f"loss='softmax' visits every word at every step, so max_vocab_size can be at most"
@@ -65,6 +71,17 @@ class Settings:
     def vocab_cap(self) -> int:
         default = SOFTMAX_VOCAB_CAP if self.loss == "softmax" else DEFAULT_VOCAB_CAP
         return self.max_vocab_size or default
+
+    @property
+    def pair_budget(self) -> int:
+        if self.max_pairs is not None:
+            return self.max_pairs
+        return 0 if self.subwords or self.loss == "softmax" else DEFAULT_PAIR_BUDGET
+
+    @property
+    def counted_tokens(self) -> int:
+        """Pair counts do not decay, so they are kept for no longer than one half-life."""
+        return int(min(self.half_life or math.inf, MOST_COUNTED_TOKENS))
 
     @property
     def sums_vectors(self) -> bool:

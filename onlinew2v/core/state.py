@@ -10,6 +10,7 @@ from onlinew2v.core.machine.structs import Saved, SavedFloat, SavedInt, Struct
 from onlinew2v.core.parts.bans import Bans
 from onlinew2v.core.parts.batch import Batch
 from onlinew2v.core.parts.matrix import Matrix, Scratch
+from onlinew2v.core.parts.pairs import Pairs
 from onlinew2v.core.parts.part import Arrays, Part, Stored, require
 from onlinew2v.core.parts.phrases import Phrases
 from onlinew2v.core.parts.replay import History
@@ -109,6 +110,7 @@ class State(Part):
     subwords: Subwords
     phrases: Phrases
     history: History
+    pairs: Pairs
     inputs: Matrix
     outputs: Matrix
     random: Random
@@ -144,6 +146,7 @@ class State(Part):
         yield self.subwords, self.vocab.extent
         yield self.phrases, self.vocab.extent
         yield self.phrases.candidates, self.vocab.extent
+        yield self.pairs, self.vocab.extent
         yield self.inputs, self.vocab.extent
         yield self.outputs, self.output_rows
 

@@ -40,6 +40,7 @@ class Update:
     def of(cls, trainer: Trainer, since: int) -> "Update":
         with trainer.paused:
             meta, arrays = checkpoint.export(trainer, since)
+            meta["numbers"]["pairs.is_counting"] = 0
             arrays["keys"] = trainer.state.vocab.keys[: trainer.state.vocab.extent]
             return cls(
                 meta,
@@ -259,6 +260,7 @@ class _Merge:
         self.base.schedule.maintain()
 
     def run(self, rule: int) -> None:
+        self.state.pairs.release()
         for part, rows in self.state.parts():
             part.detach(rows)
         self._unite(*self._count())

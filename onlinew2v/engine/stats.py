@@ -26,6 +26,10 @@ class Stats:
     """Under `loss="hs"`, the tree's mean path length per token; otherwise 0."""
     optimal_code_length: float
     """The same for a Huffman tree built from the present counts."""
+    pairs: int
+    """Different word pairs that are counted; 0 once the counts are freed. Above a quarter of a
+    million, it is brought up to date at each refit and at least every million tokens."""
+    refits: int
 
 
 def _mean(tally: Tally) -> float:
@@ -51,4 +55,6 @@ def read_stats(trainer: Trainer, measure_tree: bool = True) -> Stats:
             memory_bytes(trainer),
             state.tree.rebuilds,
             *(rebuild.code_lengths(state.tree, state.outputs) if measure_tree else (0.0, 0.0)),
+            pairs=state.pairs.count(),
+            refits=state.pairs.refits,
         )

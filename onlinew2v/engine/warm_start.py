@@ -110,6 +110,7 @@ def _install(trainer: Trainer, imported: Imported) -> None:
     # As if the rows had been trained here: their steps are small, but not zero.
     accumulator = _ACCUMULATOR_PER_OCCURRENCE * counts[chosen] / _mean_square(inputs)
     state.inputs.accumulators[rows] = accumulator
+    state.pairs.imported[rows] = 1
     state.subwords.vectors.accumulators[: state.subwords.extent] = accumulator.mean()
     if state.rules.has_tree:
         trainer.schedule.rebuild_tree()

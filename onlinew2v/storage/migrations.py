@@ -17,6 +17,7 @@ def _checkpoint_from_1(meta: Meta) -> Meta:
     numbers = dict(meta["numbers"])
     numbers["stream_hash"] = numbers.pop("trail")
     numbers["tree.rebuilt_at"] = numbers.pop("rebuilt_at")
+    numbers["pairs.is_counting"] = 0  # Counts of only the later text would undo what it knows.
     return meta | {"numbers": numbers, "publishing": {}}
 
 

@@ -34,6 +34,7 @@ def forget_keys(state: State, sorted_keys: U64) -> None:
             observe.reset_row(state, row)
     replay.scrub(state.history, sorted_keys)
     if state.vocab.size != size:
+        state.pairs.is_census_stale = state.pairs.is_counting
         losses.follow_all_counts(state)
 
 

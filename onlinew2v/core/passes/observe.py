@@ -8,7 +8,7 @@ from onlinew2v.core.machine.hashing import GOLDEN, is_among, mix
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.rng import unit_interval
 from onlinew2v.core.machine.simd import prefetch, prefetch_shared
-from onlinew2v.core.parts import phrases, sketch, vocab, waitlist
+from onlinew2v.core.parts import pairs, phrases, sketch, vocab, waitlist
 from onlinew2v.core.parts.batch import NO_SPELLING, Batch
 from onlinew2v.core.parts.matrix import HEADER, erase_row, mark_changed
 from onlinew2v.core.parts.replay import remember
@@ -31,6 +31,7 @@ def reset_row(state: State, row: int) -> None:
     erase_row(state.inputs, row)
     losses.remove_word(state, row)
     phrases.reset_row(state.phrases, row)
+    pairs.reset_row(state.pairs, row)
     vocab.remove(state.vocab, row)
 
 
@@ -154,5 +155,9 @@ def observe(state: State, batch: Batch, start: int, stop: int) -> None:
         for token in range(start, stop):
             rows[token] = vocab.find(words, batch.keys[token])
     tally(state.unknown, unknown, stop - start)
+    if state.pairs.is_counting:
+        pairs.record(state.pairs, rows, start, stop)
+        if state.pairs.since_census >= state.pairs.allowance:
+            state.maintenance_due = 0
     if state.rules.replay and stop - start > 1:
         remember(state.history, state.random, batch.keys, start, stop)

@@ -13,7 +13,8 @@ from onlinew2v.core.machine.rng import Random
 from onlinew2v.core.machine.simd import GROUP
 from onlinew2v.core.parts.bans import Bans
 from onlinew2v.core.parts.batch import Batch, line_reader_of, reserve_bytes
-from onlinew2v.core.parts.matrix import Matrix, new_scratch
+from onlinew2v.core.parts.matrix import Matrix, new_scratch, padded
+from onlinew2v.core.parts.pairs import new_pairs
 from onlinew2v.core.parts.phrases import Phrases, new_phrases
 from onlinew2v.core.parts.replay import PAGE, new_history
 from onlinew2v.core.parts.sampler import new_sampler
@@ -73,6 +74,9 @@ def new_state(settings: Settings) -> State:
         subwords=new_subwords(settings.subwords, cap, size),
         phrases=_new_phrases(settings, vocab),
         history=new_history(settings.replay > 0, half_life),
+        pairs=new_pairs(
+            settings.pair_budget, settings.window, settings.counted_tokens, cap, padded(size)
+        ),
         inputs=Matrix("inputs", size),
         outputs=Matrix("outputs", size, has_bias=True),
         random=Random(state=rules.seed),

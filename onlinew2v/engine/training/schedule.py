@@ -5,6 +5,7 @@ import math
 from onlinew2v.core.parts import rebuild
 from onlinew2v.core.passes import upkeep
 from onlinew2v.core.state import State
+from onlinew2v.engine.training import refitting
 from onlinew2v.settings import Settings
 
 MAX_HALF_LIVES = 60  # At one go; more would take the decay's scale out of float32's range.
@@ -12,6 +13,10 @@ _DECAYS_PER_HALF_LIFE = 64
 _REBUILDS_PER_HALF_LIFE = 16
 _LEAST_REBUILD_TOKENS = 1000
 _WORDS_PER_REBUILD_TOKEN = 4  # A rebuild visits every word, so a large tree waits longer.
+# Gradient steps blur what a refit has found, so the next one comes when the stream has grown by
+# this ratio. All refits together then take about eight times as long as the last.
+_REFIT_GROWTH = 1.2
+_FIRST_REFIT = 10_000  # Tokens.
 _NEVER = 1 << 62
 
 
@@ -19,6 +24,7 @@ class Schedule:
     def __init__(self, state: State, settings: Settings) -> None:
         self._state, self._rebuild_every = state, settings.rebuild_every
         self._half_life = half_life = settings.half_life or math.inf
+        self._counted_tokens = settings.counted_tokens
         self._decay_period = int(max(min(half_life / _DECAYS_PER_HALF_LIFE, _NEVER), 64))
 
     def maintain(self) -> None:
@@ -27,6 +33,8 @@ class Schedule:
         if half_lives := self.half_lives_until(state.tokens):
             growth = 2.0 ** min(half_lives, MAX_HALF_LIVES)
             upkeep.decay(state, growth, state.tokens // self._decay_period)
+        if state.tokens >= self._census_due():
+            self._take_census()
         if state.tokens >= self.rebuild_due():
             rebuild.rebuild(state.tree, state.outputs, state.tokens)
         self.plan()
@@ -34,7 +42,36 @@ class Schedule:
     def plan(self) -> None:
         """Tell the learning path when to come back."""
         decay_due = (self._state.decays + 1) * self._decay_period
-        self._state.maintenance_due = min(decay_due, self.rebuild_due())
+        self._state.maintenance_due = min(decay_due, self.rebuild_due(), self._census_due())
+
+    def refit(self, final: bool) -> None:
+        """Refit at the user's wish; after a final refit the counts are freed."""
+        refitting.refit(self._state)
+        if final:
+            self._state.pairs.release()
+        self.plan()
+
+    def _take_census(self) -> None:
+        """Sort the counts, and refit if that is due. After an interruption it does the rest."""
+        pairs, tokens = self._state.pairs, self._state.tokens
+        is_last = tokens >= self._counted_tokens or pairs.is_spent()
+        if not is_last:
+            pairs.take_census()
+        if tokens >= self._refit_due() or (is_last and tokens > pairs.refitted_at):
+            refitting.refit(self._state)
+        if is_last:
+            pairs.release()
+
+    def _refit_due(self) -> int:
+        return max(int(self._state.pairs.refitted_at * _REFIT_GROWTH), _FIRST_REFIT)
+
+    def _census_due(self) -> int:
+        pairs = self._state.pairs
+        if not pairs.is_counting:
+            return _NEVER
+        if pairs.since_census >= pairs.allowance:
+            return 0
+        return min(self._refit_due(), self._counted_tokens)
 
     def rebuild_tree(self) -> None:
         rebuild.rebuild(self._state.tree, self._state.outputs, self._state.tokens)
