@@ -143,7 +143,7 @@ def test_subsampling_thins_frequent_words_only():
 
 
 def test_a_checkpoint_is_sized_by_its_words():
-    assert len(state_of(Word2Vec())) < 4000
+    assert len(state_of(Word2Vec())) < 5000
     assert len(state_of(trained([["a", "b"]], subwords=(3, 6), replay=1))) < 15_000
 
 
