@@ -61,7 +61,10 @@ class Calls(RuleBasedStateMachine):
     def learn_one_with_bounded_work(self, sentence):
         """Invariant 3: it moves its own words and a few others for each, not the vocabulary."""
         before, evictions = self.model.wv.snapshot(), self.model.stats.evictions
+        refits = self.model.stats.refits
         self.both(lambda model: model.learn_one(sentence))
+        if self.model.stats.refits != refits:
+            return
         if self.model.loss != "softmax" and not (self.model.replay or self.model.subwords):
             moved = (
                 len(list(self.model.wv.changes(before))) - self.model.stats.evictions + evictions
@@ -115,6 +118,11 @@ class Calls(RuleBasedStateMachine):
     @rule()
     def rebuild_tree(self):
         self.both(Word2Vec.rebuild_tree)
+
+    @precondition(lambda self: self.model.stats.pairs)
+    @rule()
+    def refit(self):
+        self.both(Word2Vec.refit)
 
     @precondition(lambda self: self.variant.keys() <= {"architecture"})
     @rule(sentences=st.lists(SENTENCES, max_size=20))

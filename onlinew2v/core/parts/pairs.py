@@ -272,7 +272,7 @@ def _read_varint(packed: U8, at: int) -> tuple[int, int]:
     """The number, and the place after it. It is zero if there is none, or it is too long."""
     number = shift = 0
     while at < len(packed) and shift <= 2 * ROW_BITS:
-        number |= np.int64(packed[at] & 127) << shift
+        number |= int(packed[at] & 127) << shift
         at, shift = at + 1, shift + 7
         if packed[at - 1] < 128:
             return number, at

@@ -80,7 +80,7 @@ def _list_cells(matrix: Association, at: int) -> tuple[int, int]:
         cell = max(together - as_word[word] - as_context[other], zero)
         mirror = max(together - as_context[word] - as_word[other], zero)
         partners[listed], cells[listed], mirrored[listed] = places[other], cell, mirror
-        listed += cell + mirror > 0
+        listed += int(cell + mirror > 0)
         at += 1
     for spare in range(listed, listed + GROUP):
         partners[spare], cells[spare], mirrored[spare] = 0, zero, zero
