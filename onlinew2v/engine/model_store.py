@@ -12,6 +12,7 @@ from onlinew2v.core.passes import query, spelling, upkeep
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.engine.listing import Listing
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.build import BATCH_CAPACITY
 from onlinew2v.engine.training.lookup import fault_of
 from onlinew2v.errors import sentences_from
 from onlinew2v.text import Tokenizer
@@ -161,9 +162,10 @@ class ModelStore(VectorStore):
         packed, out = self.tokenizer.pack(sentence), np.empty(self.vector_size, np.float32)
         with self.trainer.paused:
             job = self.trainer.job
-            with self.trainer.fitted(job.batch, packed):
-                if query.embed.compiled(job, packed, out):
-                    raise fault_of(job.batch)
+            if len(packed) > BATCH_CAPACITY:
+                return self.embed([sentence])[0]
+            if query.embed.compiled(job, packed, out):
+                raise fault_of(job.batch)
         return out
 
     def embed(self, sentences: Iterable[Any]) -> Vectors:

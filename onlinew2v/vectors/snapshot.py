@@ -17,7 +17,8 @@ from onlinew2v.text.phrases import PhraseTable
 from onlinew2v.vectors.naming import Naming
 from onlinew2v.vectors.parts.columns import Column, take_runs
 from onlinew2v.vectors.parts.ngrams import Ngrams
-from onlinew2v.vectors.parts.pooling import Pooler, token_batches
+from onlinew2v.vectors.parts.pooling import Pooler
+from onlinew2v.vectors.parts.spans import SIMPLE_TOKENIZERS
 from onlinew2v.vectors.search import compact
 from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE, decay_scale_of
 from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore, inverse_lengths
@@ -331,8 +332,9 @@ class Snapshot(VectorStore):
         return self._pooler.pool_one(self.tokenize(sentence), self._weigh)
 
     def embed(self, sentences: Iterable[Any]) -> Vectors:
-        batches = token_batches(sentences, self.tokenize)
-        return np.concatenate([self._pooler.pool_many(batch, self._weigh) for batch in batches])
+        is_simple = self.tokenizer.name in SIMPLE_TOKENIZERS and not self._phrases
+        simple_tokenizer = self.tokenizer.name if is_simple else None
+        return self._pooler.pool_many(sentences, self.tokenize, simple_tokenizer, self._weigh)
 
     def _weigh(self, words: list[str]) -> Vectors:
         """Each word's vector times its weight in a text, followed by that weight."""

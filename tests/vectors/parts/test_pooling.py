@@ -1,0 +1,102 @@
+"""Published vectors embed as the live model does, whichever way a sentence takes."""
+
+import random
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import trained
+
+from onlinew2v import SentenceError, WordVectors
+from onlinew2v.vectors.parts import pooling
+
+# Some share their first or last eight bytes, or both, and some hold a separator.
+PIECES = ["a", "B", "abcdefgh", "abcdefghi", "12345678", "é", "中", "_", "\0", "'", "\x1b[1m", "#"]
+
+
+def random_sentences(count, seed):
+    rng = random.Random(seed)
+
+    def token():
+        return "".join(rng.choices(PIECES[: rng.choice([5, 12])], k=rng.choice([0, 1, 1, 2, 3])))
+
+    sentences = [[token() for _ in range(rng.randrange(12))] for _ in range(count)]
+    gaps = rng.choices([" ", ", ", "\n\t", "\x1c", None], k=count)
+    return [gap.join(s) if gap else [*s, 7] for s, gap in zip(sentences, gaps, strict=True)]
+
+
+def assert_embeds_alike(served, live, sentences):
+    expected = live.embed_many(sentences)
+    for _ in range(2):  # The second time, from the caches.
+        np.testing.assert_allclose(served.embed_many(sentences), expected, atol=2e-5)
+        np.testing.assert_allclose(list(map(served.embed, sentences)), expected, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {},
+        {"tokenizer": "whitespace", "pooling": "weighted"},
+        {"tokenizer": "social"},
+        {"tokenizer": "log"},
+        {"subwords": (2, 4)},
+    ],
+    ids=str,
+)
+def test_any_sentence_embeds_as_in_the_model(arguments):
+    model = trained(random_sentences(300, 0), **arguments)
+    assert_embeds_alike(model.wv.snapshot(), model.wv, random_sentences(300, 1))
+
+
+def test_threads_share_a_cache_that_keeps_filling_up(monkeypatch):
+    monkeypatch.setattr(pooling, "_CACHE_BYTES", 5000)
+    monkeypatch.setattr(pooling, "_TOKENS_AT_A_TIME", 300)
+    monkeypatch.setattr(pooling, "_CHARACTERS_AT_A_TIME", 600)
+    model = trained(random_sentences(300, 0))
+    served, long = model.wv.snapshot(), " ".join(model.wv.index_to_key * 3)
+    with ThreadPoolExecutor(3) as pool:
+        batches = [[*random_sentences(100, seed), long] for seed in range(3)]
+        list(pool.map(lambda batch: assert_embeds_alike(served, model.wv, batch), batches))
+
+
+def test_a_long_text_takes_memory_in_proportion():
+    served, text = trained([["a", "b"]], vector_size=300).wv.snapshot(), "a b " * 250_000
+    served.embed_many(["a"])
+    tracemalloc.start()
+    served.embed_many([text])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * len(text)
+
+
+def test_a_bad_sentence_is_named(topics):
+    with pytest.raises(SentenceError, match="sentence 2"):
+        topics.wv.snapshot().embed_many(["a1", ["a1"], [1.5]])
+
+
+def test_phrases_are_joined_alike_as_they_come_and_go(tmp_path):
+    rng = random.Random(0)
+    names = ["hong kong", "new york", "new york city", "rio grande", "bank of england"]
+
+    def texts(count, names):
+        fillers = (f"w{rng.randrange(300)} w{rng.randrange(300)} the" for _ in range(2 * count))
+        return [f"{next(fillers)} {rng.choice(names)} {next(fillers)}" for _ in range(count)]
+
+    model = trained(texts(1000, names[:3]), phrases=True, half_life=4000)
+    model.publish(tmp_path)
+    served, seen = WordVectors.open(tmp_path), []
+    probes = [" ".join(rng.choices(" ".join(names).split() + names, k=8)) for _ in range(100)]
+    for step in range(12):
+        model.learn_many(texts(400, names[3:] if step > 2 else names))
+        if step == 1:
+            model.forget("new_york_city")
+        model.publish(tmp_path)
+        served.refresh()
+        tokens = list(map(served.tokenize, probes))
+        assert tokens == list(map(model.wv.tokenize, probes))
+        assert list(map(len, tokens)) == list(map(len, model.score_many(probes, per_token=True)))
+        assert_embeds_alike(served, model.wv, probes)
+        seen.append({token for found in tokens for token in found})
+    assert "hong_kong" in seen[0] - seen[-1]
+    assert "bank_of_england" in seen[-1]

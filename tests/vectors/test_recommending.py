@@ -1,0 +1,56 @@
+import random
+
+import numpy as np
+import pytest
+from helpers import trained
+
+from onlinew2v import SentenceError, SettingsError
+
+
+def items_of(found):
+    return [item for item, _ in found]
+
+
+def test_a_basket_gets_other_items_of_its_kind(topics):
+    found = items_of(topics.wv.recommend(["a1", "unheard", "a5"]))
+    assert {item[0] for item in found} == {"a"}
+    assert len(set(found) - {"a1", "a5"}) == 10
+
+
+@pytest.mark.parametrize("basket", [[], ["unheard"], "unheard"])
+def test_with_nothing_known_there_is_nothing(topics, basket):
+    assert topics.wv.recommend(basket) == []
+    assert topics.wv.recommend([basket if isinstance(basket, list) else [basket]] * 2) == [[], []]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_filters_only_take_items_out_of_the_ranking(topics, seed):
+    rng, wv = random.Random(seed), topics.wv.snapshot() if seed % 2 else topics.wv
+
+    def some(most):
+        return rng.sample([*wv, "unheard"], rng.randint(0, most))
+
+    baskets = [some(6) for _ in range(rng.choice([1, 5]))]
+    among, shared, own = rng.choice([None, some(80)]), some(70), [some(70) for _ in baskets]
+    for exclude, lists in ((shared, [shared] * len(baskets)), (own, own)):
+        results = wv.recommend(baskets, 7, exclude=exclude, among=among)
+        for basket, excluded, found in zip(baskets, lists, results, strict=True):
+            allowed = set(wv if among is None else among) - set(excluded)
+            expected = [pair for pair in wv.recommend(basket, 1000) if pair[0] in allowed][:7]
+            assert dict(found) == pytest.approx(dict(expected), abs=1e-5)
+            assert not set(items_of(found)) & set(basket)
+
+
+def test_items_may_be_integers_in_any_container():
+    wv = trained([range(20)] * 5).wv
+    expected = wv.recommend(["1", "2"], exclude="3")
+    for basket in ([1, 2], {1, 2}, np.array([1, 2]), iter([1, 2])):
+        assert wv.recommend(basket, exclude=3) == expected
+    assert items_of(wv.recommend(np.array([[1, 2]] * 2), exclude=[3])[1]) == items_of(expected)
+
+
+def test_unclear_arguments_are_refused(topics):
+    with pytest.raises(SettingsError, match="2 lists for 3 baskets"):
+        topics.wv.recommend([["a1"]] * 3, exclude=[["a2"], ["a3"]])
+    with pytest.raises(SentenceError, match="not list"):
+        topics.wv.recommend(["a1", ["a2"]])
