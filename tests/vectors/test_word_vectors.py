@@ -8,9 +8,6 @@ from helpers import churning_sentences, trained
 from onlinew2v import SettingsError, UnknownWordError, WordVectors
 from onlinew2v.evaluate import toy_vectors
 
-from onlinew2v.vectors.search import exact
-from onlinew2v.vectors.store import NO_ROW, normalized
-
 
 def same_neighbours(ours, theirs):
     assert [word for word, _ in ours] == [word for word, _ in theirs]
@@ -111,7 +108,10 @@ def random_lines(wv, count, width):
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 def test_word_pairs_agree_with_gensim(both, options, tmp_path):
-    lines = [f"{a}\t{b}\t{i % 7 + 3 * (a[0] == b[0])}" for i, (a, b) in enumerate(random_lines(both[0], 200, 2))]
+    lines = [
+        f"{a}\t{b}\t{i % 7 + 3 * (a[0] == b[0])}"
+        for i, (a, b) in enumerate(random_lines(both[0], 200, 2))
+    ]
     (tmp_path / "pairs").write_text("\n".join(["# A comment", *lines]))
     ours, theirs = (wv.evaluate_word_pairs(tmp_path / "pairs", **options) for wv in both)
     assert np.hstack(ours) == pytest.approx(np.hstack(theirs), abs=1e-4)
@@ -140,7 +140,9 @@ def test_a_zero_query_has_no_neighbours(topics):
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 def test_the_length_of_a_query_does_not_matter(topics, scale):
     vector = topics.wv["a1"]
-    same_neighbours(topics.wv.similar_by_vector(vector * scale), topics.wv.similar_by_vector(vector))
+    same_neighbours(
+        topics.wv.similar_by_vector(vector * scale), topics.wv.similar_by_vector(vector)
+    )
 
 
 @pytest.mark.parametrize(

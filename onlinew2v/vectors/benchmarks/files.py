@@ -129,7 +129,8 @@ class BenchmarkFile:
         self, read: Callable[[_Line], Item | None], is_heading: Callable[[_Line], bool], wanted: str
     ) -> list[Item]:
         """A few headings at the top are passed over; any other misfit is an error."""
-        items, headings = [], []
+        items: list[Item] = []
+        headings: list[_Line] = []
         for line in self._lines:
             if (item := read(line)) is not None:
                 items.append(item)

@@ -83,12 +83,12 @@ def test_phrases_are_joined_alike_as_they_come_and_go(tmp_path):
         fillers = (f"w{rng.randrange(300)} w{rng.randrange(300)} the" for _ in range(2 * count))
         return [f"{next(fillers)} {rng.choice(names)} {next(fillers)}" for _ in range(count)]
 
-    model = trained(texts(1000, names[:3]), phrases=True, half_life=4000)
+    model = trained(texts(1000, names[:3]), phrases=True, half_life=1500)
     model.publish(tmp_path)
     served, seen = WordVectors.open(tmp_path), []
     probes = [" ".join(rng.choices(" ".join(names).split() + names, k=8)) for _ in range(100)]
     for step in range(12):
-        model.learn_many(texts(400, names[3:] if step > 2 else names))
+        model.learn_many(texts(400, [*names[3:], "hong", "kong"] if step > 2 else names))
         if step == 1:
             model.forget("new_york_city")
         model.publish(tmp_path)

@@ -54,7 +54,9 @@ def test_it_finds_what_an_exact_search_finds(kind, size, shortlists):
     rows = np.where(rng.random(len(matrix)) < 0.2, NO_ROW, np.arange(len(matrix)))
     indexed = Segment(matrix, inverse_lengths(matrix), rows)
     parts = compact.CompactIndex().parts_for(indexed)
-    rescaled = indexed._replace(scales=indexed.scales * rng.uniform(0.5, 1.2, len(rows)).astype("f"))
+    rescaled = indexed._replace(
+        scales=indexed.scales * rng.uniform(0.5, 1.2, len(rows)).astype("f")
+    )
     queries = normalized(matrix[:20])
     for segment in (indexed, rescaled):
         search = compact.CompactSearch([segment], [parts])
@@ -70,7 +72,7 @@ def test_it_follows_deltas_and_leaves_earlier_versions_alone(tmp_path, shortlist
     served, versions = WordVectors.open(tmp_path), []
     for seed in range(1, 6):
         model.learn_many(topic_sentences(60, seed, topics="ae", words=400))
-        model.forget(model.wv.most_similar("a1")[0][0])
+        model.forget(f"a{seed + 2}")
         model.publish(tmp_path)
         served.refresh()
         versions.append(served.snapshot())

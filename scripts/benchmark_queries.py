@@ -1,0 +1,190 @@
+#!/usr/bin/env python3
+"""Measure what docs/queries.md states. Run it with OPENBLAS_NUM_THREADS=1."""
+
+import functools
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gensim
+import numpy as np
+import scipy.sparse
+from fastapi.testclient import TestClient
+from measures import Corpus, Table, parser, race, seconds, trained, warm_up, zipf_sentences
+
+from onlinew2v import Word2Vec, WordVectors
+from onlinew2v.serve import create_app
+
+MILLION = 1_000_000
+
+
+def each(call: Any, items: Any, **options: Any) -> Any:
+    return lambda: [call(item, **options) for item in items]
+
+
+def as_gensim(wv: WordVectors) -> Any:
+    theirs = gensim.models.KeyedVectors(wv.vector_size)
+    theirs.add_vectors(*wv.most_frequent())
+    return theirs
+
+
+def time_search(table: Table, name: str, wv: WordVectors, theirs: Any, shrinkage: float) -> None:
+    """The words asked for are spread evenly over the logarithm of their rank."""
+    words = [theirs.index_to_key[int(rank) - 1] for rank in np.geomspace(1, len(wv), 200)]
+    first = seconds(lambda: wv.most_similar(words[0], shrinkage=shrinkage))
+    exact = wv.most_similar_many(words, shrinkage=shrinkage)
+    found = each(wv.most_similar, words, shrinkage=shrinkage)()
+    shared = [len(dict(a).keys() & dict(b).keys()) for a, b in zip(found, exact, strict=True)]
+    some = words[::10]
+    gensims, ours = race(
+        [each(theirs.most_similar, some), each(wv.most_similar, some, shrinkage=shrinkage)]
+    )
+    table.add(
+        vectors=name,
+        shrinkage=f"{shrinkage:g}",
+        first_query=f"{first:.2f} s",
+        per_query=f"{ours / len(some) * 1e3:.1f} ms",
+        times_gensim=f"{gensims / ours:.1f}x",
+        of_exact_top_ten=f"{np.mean(shared) / 10:.2%}",
+    )
+
+
+def million(corpus: Corpus, folder: Path) -> None:
+    table = Table("One most_similar among a million published words")
+    model = trained(corpus.lines, min_count=1)
+    # Real text has too few words, so it is filled up with copies in which each word has a suffix.
+    for suffix in "abcdefgh":
+        if len(model.wv) < MILLION:
+            lines = corpus.lines[: len(corpus.lines) // 2]
+            model.learn_many(line.replace(" ", f"{suffix}0 ") for line in lines)
+    model.publish(folder)
+    wv = WordVectors.open(folder)
+    theirs = as_gensim(wv)
+    for shrinkage in (5, 0):
+        time_search(table, f"{len(wv):,} trained", wv, theirs, shrinkage)
+    for first in range(0, 50_000, 10_000):
+        model.learn_many(corpus.lines[first : first + 10_000])
+        model.publish(folder)
+    wv.refresh()
+    time_search(table, "the same, five deltas later", wv, theirs, 5)
+    with TestClient(create_app(folder)) as client:
+        ask = each(
+            client.get, [f"/neighbours?word={word}" for word in theirs.index_to_key[:5000:50]]
+        )
+        print(f"\n/neighbours, in process: {race([ask])[0] * 10:.1f} ms")
+
+
+def synthetic(corpus: Corpus, folder: Path) -> None:
+    table = Table("The same, where neighbours are hard to tell apart")
+    trained(zipf_sentences(MILLION, 4 * MILLION), min_count=1).publish(folder)
+    wv = WordVectors.open(folder)
+    theirs = as_gensim(wv)
+    for shrinkage in (5, 0):
+        time_search(table, "trained on random text", wv, theirs, shrinkage)
+    theirs.vectors = np.random.default_rng(0).standard_normal(theirs.vectors.shape, np.float32)
+    theirs.fill_norms(force=True)
+    Word2Vec.from_vectors(theirs).publish(folder / "random")
+    time_search(table, "random", WordVectors.open(folder / "random"), theirs, 5)
+
+
+def embedding(corpus: Corpus, folder: Path) -> None:
+    table, model = Table("Embedding, per sentence"), trained(corpus.lines)
+    model.publish(folder)
+    records = (corpus.data / "subjectivity.jsonl").read_text().splitlines()
+    texts = [json.loads(record)["text"] for record in records]
+    lists = list(map(model.wv.tokenize, texts))
+    for call, action in {
+        "embed(text)": lambda wv: each(wv.embed, texts)(),
+        "embed(tokens)": lambda wv: each(wv.embed, lists)(),
+        "embed_many(texts)": lambda wv: wv.embed_many(texts),
+        "embed_many(token lists)": lambda wv: wv.embed_many(lists),
+    }.items():
+        live, published = (
+            functools.partial(action, wv) for wv in (model.wv, WordVectors.open(folder))
+        )
+        first = seconds(published)
+        times = race([live, published], 9)
+        table.add(
+            call=f"`{call}`",
+            live=f"{times[0] / len(texts) * 1e6:.1f} µs",
+            published=f"{times[1] / len(texts) * 1e6:.1f} µs",
+            share_of_live_rate=f"{times[0] / times[1]:.2f}",
+            first_pass=f"{first / len(texts) * 1e6:.1f} µs",
+        )
+    table = Table(f"After each learn_one, among {len(model.wv):,} live words")
+    for name, read in {
+        "word in wv": lambda: "king" in model.wv,
+        "index_to_key": lambda: model.wv.index_to_key,
+        "key_to_index": lambda: model.wv.key_to_index,
+        "most_similar": lambda: model.wv.most_similar("king"),
+    }.items():
+        [elapsed] = race(
+            [each(lambda t, read=read: (model.learn_one(t), len([read()])), texts[:50])]
+        )
+        table.add(call=f"`{name}`", time=f"{elapsed / 50 * 1e3:.2f} ms")
+
+
+def subwords(corpus: Corpus, folder: Path) -> None:
+    table, model = Table("Deltas with subwords"), trained(corpus.lines, subwords=(3, 6))
+    model.publish(folder)
+    wv, size = WordVectors.open(folder), next(folder.glob("*.snapshot")).stat().st_size
+    for count in (1, 100, 1000):
+        model.learn_many(corpus.lines[:count])
+        publishing = seconds(lambda: model.publish(folder))
+        wv.refresh()
+        table.add(
+            sentences=f"{count:,}",
+            share_of_snapshot=f"{max(folder.glob('*.delta')).stat().st_size / size:.2%}",
+            publish=f"{publishing:.2f} s",
+            first_most_similar=f"{seconds(lambda: wv.most_similar('king')):.2f} s",
+        )
+
+
+def counted_recommendations(
+    histories: list[list[str]], baskets: list[list[str]], window: int | None
+) -> Any:
+    """For each basket, the 20 other items that occurred most often near its items."""
+    items = sorted({item for history in histories for item in history})
+    index = {item: i for i, item in enumerate(items)}
+    pairs = [
+        (index[item], index[other])
+        for history in histories
+        for at, item in enumerate(history)
+        for other in history[at + 1 : window and at + 1 + window]
+    ]
+    counts = scipy.sparse.csr_array((np.ones(len(pairs)), np.transpose(pairs)), (len(items),) * 2)
+    counts = counts + counts.T
+    for basket in baskets:
+        own = [index[item] for item in basket]
+        scores = counts[own].sum(axis=0)
+        scores[own] = -1
+        yield [items[i] for i in np.argpartition(-scores, 20)[:20]]
+
+
+def recommending(corpus: Corpus, folder: Path) -> None:
+    table = Table("Hit@20 from a shopper's last five items")
+    shoppers = [line.split() for line in (corpus.data / "purchases.txt").read_text().splitlines()]
+    histories, baskets = [items[:-1] for items in shoppers], [items[-6:-1] for items in shoppers]
+
+    def add(name: str, results: Any) -> None:
+        hits = [items[-1] in found for items, found in zip(shoppers, results, strict=True)]
+        table.add(recommender=name, hit_at_20=f"{np.mean(hits):.4f}")
+
+    for window in (5, 10, None):
+        add(f"counts, window {window}", counted_recommendations(histories, baskets, window))
+    wv = trained(histories, min_count=1).wv
+    add("`most_similar`", (dict(wv.most_similar(basket, topn=20)) for basket in baskets))
+    add("`recommend`", map(dict, wv.recommend(baskets, 20)))
+    one, many = race([each(wv.recommend, baskets[:1000]), lambda: wv.recommend(baskets[:1000])])
+    print(f"\nPer basket: {one:.2f} ms one at a time, {many:.2f} ms in a batch")
+
+
+STUDIES = {s.__name__: s for s in (million, synthetic, embedding, subwords, recommending)}
+
+if __name__ == "__main__":
+    options = parser(__doc__, STUDIES).parse_args()
+    warm_up()
+    for study in options.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            STUDIES[study](Corpus(options.corpus, options.data), Path(scratch))
