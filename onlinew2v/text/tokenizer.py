@@ -58,10 +58,14 @@ class Tokenizer:
         if type(sentence) is str and self.is_builtin:
             is_clean = self._keeps_ascii and sentence.isascii() and ESCAPE not in sentence
             return self._split(sentence if is_clean else cleaned(sentence, self.name))
-        plain = self._plain(sentence)
+        plain = sentence.copy() if type(sentence) is list else self._plain(sentence)
         if isinstance(plain, str):
             return self._split(plain)
-        return [token if type(token) is str else spelling(token) for token in plain]
+        try:
+            "".join(plain)  # The quickest test that every token is a string.
+        except TypeError:
+            return list(map(spelling, plain))
+        return plain
 
     def tokens_many(self, sentences: Iterable[Any]) -> list[list[str]]:
         """`tokens` of each sentence. An error has the index of the sentence that caused it."""
