@@ -9,7 +9,7 @@ import itertools
 import re
 from typing import Any
 
-from onlinew2v.core.portable.scan import DASH, SPACE, byte_at, is_alphanumeric, is_among
+from onlinew2v.core.portable.scan import DASH, SPACE, byte_at, is_alphanumeric, is_among, is_digit
 
 
 def _cues(text: str) -> tuple[bytes, ...]:
@@ -70,6 +70,7 @@ _ROLES, _FOURTHS = _filter()
 
 def roles_of(text: Any, end: int) -> int:
     """The roles that a cue which ends at `end` might have. For nearly every token there is none."""
+    end -= is_digit(text[end - 1])  # password2
     slot = slot_of(text, end)
     return _ROLES[slot] * (_FOURTHS[slot] >> (text[end - 4] & 7) & 1)
 

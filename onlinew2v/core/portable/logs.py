@@ -33,7 +33,7 @@ def find_log_tokens(
     """Like `find_tokens`, with masks in place of what is secret or variable."""
     stop, count = find_tokens(text, start, stop, until, kinds, folded, edges, first)
     count = follow_cues(text, start, stop, edges, first, count)
-    return stop, mask_variables(text, stop, edges, first, count)
+    return stop, mask_variables(text, edges, first, count)
 
 
 def follow_cues(text: Any, start: int, stop: int, edges: Any, first: int, count: int) -> int:
@@ -41,38 +41,60 @@ def follow_cues(text: Any, start: int, stop: int, edges: Any, first: int, count:
 
     The start of a status is negated, which tells `mask_variables` to keep it.
     """
-    kept, token = first, first
-    secret_start = secret_end = status = request = 0
-    has_status = False
+    has_secret = has_status = False
+    request = 0
+    token = next_cue(text, edges, first, count)
     while token < count:
-        begin, end = int(edges[token]), int(edges[token + 1])
-        token += 2
-        if secret_start < end and begin < secret_end:
-            while token < count and edges[token] < secret_end:
-                token += 2
-            edges[kept], edges[kept + 1] = SECRET
-            kept += 2
-            continue
-        edges[kept], edges[kept + 1] = -begin if begin == status else begin, end
-        kept += 2
-        roles = roles_of(text, end - is_digit(text[end - 1]))
-        may_be_scheme = (text[end] == COLON) & (text[end + 1] == SLASH)
-        if not (roles | may_be_scheme) or end < secret_end:
-            continue
-        if may_be_scheme:
-            secret_start, secret_end = url_password(text, stop, end)
-        if roles & cues.OF_SECRET and end >= secret_end:
-            secret_start, secret_end = named_secret(text, start, stop, end)
+        end, token = int(edges[token + 1]), token + 2
+        roles = roles_of(text, end)
         if roles & cues.OF_STATUS:
-            status = status_after(text, start, stop, end)
-            has_status |= status > 0
+            has_status |= keep(edges, token, count, status_after(text, start, stop, end))
         if roles & cues.OF_REASON:
-            has_status |= keep_status_before(text, start, end, edges, first, kept)
+            has_status |= keep_status_before(text, start, end, edges, first, token)
         if roles & cues.OF_REQUEST and not request and is_request(text, start, stop, end):
-            request = kept
+            request = token
+        secret_start, secret_end = url_password(text, stop, end)
+        if roles & cues.OF_SECRET and not secret_end:
+            secret_start, secret_end = named_secret(text, start, stop, end)
+        while token < count and abs(edges[token]) < secret_end:
+            if edges[token + 1] > secret_start:
+                edges[token], edges[token + 1] = SECRET
+                has_secret = True
+            token += 2
+        token = next_cue(text, edges, token, count)
     if request and not has_status:
-        keep_status_of_request(text, start, stop, edges, first, request, kept)
+        keep_status_of_request(text, start, stop, edges, first, request, count)
+    return merge_secrets(edges, first, count) if has_secret else count
+
+
+def next_cue(text: Any, edges: Any, token: int, count: int) -> int:
+    """The first token from `token` on that may be a cue, or the scheme of a URL."""
+    while token < count:
+        end = edges[token + 1]
+        if roles_of(text, end) | ((text[end] == COLON) & (text[end + 1] == SLASH)):
+            break
+        token += 2
+    return token
+
+
+def merge_secrets(edges: Any, first: int, count: int) -> int:
+    """Leave one mask for a secret of several tokens, and return the new count."""
+    kept = first + 2
+    for token in range(first + 2, count, 2):
+        if not edges[token] == edges[kept - 2] == SECRET[0]:
+            edges[kept], edges[kept + 1] = edges[token], edges[token + 1]
+            kept += 2
     return kept
+
+
+def keep(edges: Any, token: int, count: int, status: int) -> bool:
+    """Keep the token, from `token` on, that starts at `status`. A `status` of 0 stands for none."""
+    while token < count and edges[token] <= status:
+        if edges[token] == status:
+            edges[token] = -status
+            return True
+        token += 2
+    return False
 
 
 def status_after(text: Any, start: int, stop: int, end: int) -> int:

@@ -135,7 +135,9 @@ def is_field(text: Any, at: int, stop: int) -> bool:
 
 def url_password(text: Any, stop: int, scheme_end: int) -> tuple[int, int]:
     """The password of `scheme://user:password@host`, which may itself hold `/` and `@`."""
-    if byte_at(text, scheme_end + 2, scheme_end, stop) != SLASH:
+    if scheme_end + 3 > stop or text[scheme_end] != COLON:
+        return 0, 0
+    if text[scheme_end + 1] != SLASH or text[scheme_end + 2] != SLASH:
         return 0, 0
     colon = scheme_end + 3
     while not is_among(byte_at(text, colon, scheme_end, stop), b" :/"):

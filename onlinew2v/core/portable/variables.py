@@ -12,18 +12,15 @@ _CONTENT_OF_BYTE = bytes(
 )
 
 
-def mask_variables(text: Any, stop: int, edges: Any, first: int, count: int) -> int:
+def mask_variables(text: Any, edges: Any, first: int, count: int) -> int:
     """Replace numbers, addresses, times and ids in `edges[first:count]`; return the new count.
 
-    The line ends at `stop`. A token whose start has been negated is kept as it is.
+    A token whose start has been negated is kept as it is.
     """
-    kept, next_digit = first, 0
+    kept = first
     while first < count:
-        start, end = int(edges[first]), int(edges[first + 1])
-        if next_digit < start:
-            next_digit = first_digit(text, start, stop)
-        if start < 0 or (end <= next_digit and is_lone_word(text, start, end)):
-            edges[kept], edges[kept + 1] = abs(start), end
+        if edges[first] < 0:
+            edges[kept], edges[kept + 1] = -edges[first], edges[first + 1]
             kept, first = kept + 2, first + 2
             continue
         last = first + 2  # A compound is a run of pieces joined by punctuation, like 10.0.0.1:80.
@@ -50,19 +47,6 @@ def mask_variables(text: Any, stop: int, edges: Any, first: int, count: int) -> 
     return kept
 
 
-def first_digit(text: Any, at: int, stop: int) -> int:
-    while at < stop and _CONTENT_OF_BYTE[text[at]] != _HAS_DIGIT:
-        at += 1
-    return at
-
-
-def is_lone_word(text: Any, start: int, end: int) -> bool:
-    """A quick test that most tokens without a digit pass: they are no id, and in no compound."""
-    is_short = (end - start < _LONG_HEX) | (_CONTENT_OF_BYTE[text[end - 1]] == _HAS_OTHER)
-    joint = text[end]
-    return bool(is_short & (joint != DASH) & (joint != DOT) & (joint != COLON) & (joint != AT))
-
-
 def is_joined(text: Any, stop: int, start: int) -> bool:
     """Whether the piece that stops at `stop` and the one at `start` are of one compound."""
     byte = text[stop]
@@ -81,14 +65,24 @@ def has_at_sign(text: Any, edges: Any, first: int, last: int) -> bool:
 
 def variable_content(text: Any, start: int, stop: int, pieces: int) -> int:
     """What a variable piece is made of, or 0 for a word."""
-    content = digits = 0
+    content = 0
     for at in range(start, stop):
         content |= _CONTENT_OF_BYTE[text[at]]
-        digits += _CONTENT_OF_BYTE[text[at]] & _HAS_DIGIT
     if content == _HAS_HEX_LETTER:  # "deadbeef", or part of a UUID or MAC address; not "add".
         return content if stop - start >= _LONG_HEX or pieces >= 5 else 0
-    is_name = digits == 1 and 4 <= stop - start <= 6 and text[stop - 1] <= 57  # ssh2, ipv6
-    return 0 if digits == 0 or (is_name and content & _HAS_OTHER) else content
+    if content & _HAS_OTHER and (not content & _HAS_DIGIT or is_name(text, start, stop)):
+        return 0
+    return content
+
+
+def is_name(text: Any, start: int, stop: int) -> bool:
+    """Whether a piece is a few letters and then its only digit, like `ssh2` and `ipv6`."""
+    if not 4 <= stop - start <= 6:
+        return False
+    first_digit = start
+    while _CONTENT_OF_BYTE[text[first_digit]] != _HAS_DIGIT:
+        first_digit += 1
+    return first_digit == stop - 1
 
 
 def choose_mask(text: Any, edges: Any, first: int, last: int, content: int) -> tuple[int, int]:
