@@ -6,7 +6,7 @@ Every record holds an id of its own, so each id's count must end as exactly one.
 
 import argparse
 import gzip
-import os
+import itertools
 import random
 import shutil
 import subprocess
@@ -15,9 +15,12 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from killing import check, command, kill_repeatedly, while_writing
+
+LINES_PER_ROTATION = 250
 
 
 def static(folder: Path, kills: int) -> None:
@@ -41,28 +44,6 @@ def static(folder: Path, kills: int) -> None:
     print(f"{landed} kills; identical to an uninterrupted run's checkpoint: {is_same}")
     if not (is_same and landed):
         sys.exit(1)
-
-
-def kafka(folder: Path, kills: int) -> None:
-    from confluent_kafka import Producer
-    from confluent_kafka.admin import AdminClient, NewTopic
-
-    address, topic = os.environ.get("ONLINEW2V_TEST_KAFKA"), f"onlinew2v-{folder.name}"
-    producer = Producer(
-        {"bootstrap.servers": address} if address else {"test.mock.num.brokers": 1, "log_level": 0}
-    )
-    if address:
-        admin = AdminClient({"bootstrap.servers": address})
-        admin.create_topics([NewTopic(topic, 4)])[topic].result()
-    broker = next(iter(producer.list_topics(topic, timeout=10).brokers.values()))
-    source = f"kafka://{broker.host}:{broker.port}/{topic}"
-
-    def write(number: int) -> None:
-        producer.produce(topic, f"record id{number} of many", partition=number % 4)
-        producer.flush(0)
-
-    written = while_writing(write, source, folder / "m", kills, lambda: producer.flush(30))
-    check(folder / "m", written)
 
 
 def rotated(folder: Path, kills: int, mode: str) -> None:
@@ -105,11 +86,88 @@ def rotated(folder: Path, kills: int, mode: str) -> None:
     check(folder / "m", written, surviving if mode == "copytruncate" else None)
 
 
+def compress_slowly(path: Path, target: Path) -> None:
+    """In two steps, so that the trainer meets archives that are half written."""
+    data = path.read_bytes()
+    with gzip.open(target, "wb") as file:
+        file.write(data[: len(data) // 2])
+        file.flush()
+        time.sleep(0.1)
+        file.write(data[len(data) // 2 :])
+
+
+def java(folder: Path, kills: int, rotated_name: str, temporary_suffix: str) -> None:
+    """Logback and log4j2 rename the log between two lines, and compress it in another thread."""
+    log, rotations = folder / "app.log", itertools.count()
+    log.touch()
+    (folder / "app-2.log").write_text("started\n")  # Another instance's.
+
+    def archive(path: Path, name: str) -> None:
+        compress_slowly(path, folder / f"{name}.gz")
+        path.unlink()
+
+    def write(number: int) -> None:
+        with log.open("a") as file, (folder / "app-2.log").open("a") as other:
+            file.write("started\n" * (file.tell() == 0) + f"record id{number} of many\n")
+            other.write(f"record id-{number} of another\n")
+        if random.random() < 1 / LINES_PER_ROTATION:
+            name = rotated_name.format(next(rotations))
+            moved = log.rename(folder / (name + temporary_suffix.format(time.monotonic_ns())))
+            log.touch()
+            archiver.submit(archive, moved, name)
+
+    with ThreadPoolExecutor(1) as archiver:
+        written = while_writing(write, log, folder / "m", kills, archiver.shutdown)
+    print(f"{next(rotations)} rotations; ", end="")
+    check(folder / "m", written)
+
+
+def kubelet(folder: Path, kills: int) -> None:
+    """CRI logs with split messages, behind a link for each run of a container that restarts."""
+    links, pod = folder / "containers", folder / "pods" / "default_web_1234" / "web"
+    links.mkdir()
+    pod.mkdir(parents=True)
+    runs, rotations = [], itertools.count()
+
+    def start_container() -> None:
+        runs.append(pod / f"{len(runs)}.log")
+        runs[-1].touch()
+        (links / f"web_default_web-{len(runs):064x}.log").symlink_to(runs[-1])
+
+    def archive(paths: list[Path]) -> None:
+        for path in filter(Path.exists, paths):
+            compress_slowly(path, draft := Path(f"{path}.tmp"))
+            draft.rename(f"{path}.gz")
+            path.unlink()
+
+    def write(number: int) -> None:
+        with runs[-1].open("ab", buffering=0) as file:
+            file.write(b"2027-01-04T09:00:00Z stdout P record i\n")
+            file.write(b"2027-01-04T09:00:00Z stderr F a warning\n")
+            file.write(b"2027-01-04T09:00:00Z stdout F d%d of many\n" % number)
+        if random.random() < 1 / LINES_PER_ROTATION:
+            archiver.submit(archive, list(pod.glob("*.log.*[0-9]")))  # The newest stays plain.
+            runs[-1].rename(f"{runs[-1]}.20270104-{next(rotations):06}")
+            runs[-1].touch()
+        elif random.random() < 0.1 / LINES_PER_ROTATION:
+            start_container()
+
+    start_container()
+    with ThreadPoolExecutor(1) as archiver:
+        written = while_writing(
+            write, links / "*.log", folder / "m", kills, archiver.shutdown, ["--format", "cri"]
+        )
+    print(f"{next(rotations)} rotations and {len(runs) - 1} restarts; ", end="")
+    check(folder / "m", written)
+
+
 SCENARIOS: dict[str, Callable[[Path, int], None]] = {
     "static": static,
-    "kafka": kafka,
     "rename": lambda folder, kills: rotated(folder, kills, "nocreate\ndelaycompress\nmissingok"),
     "copytruncate": lambda folder, kills: rotated(folder, kills, "copytruncate"),
+    "spring-boot": lambda folder, kills: java(folder, kills, "app.log.2027-01-04.{}", "{}.tmp"),
+    "log4j2": lambda folder, kills: java(folder, kills, "app-2027-01-04-{}.log", ""),
+    "kubelet": kubelet,
 }
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from onlinew2v import Word2Vec
@@ -55,6 +55,7 @@ def while_writing(
     model: Path,
     kills: int,
     finish: Callable[[], object],
+    flags: Sequence[str] = (),
 ) -> int:
     """Returns the number of records written. `finish` is called before the last, calm run."""
     done, ids = threading.Event(), itertools.count()
@@ -63,16 +64,16 @@ def while_writing(
         while not done.wait(0.002):
             write(next(ids))
 
-    subprocess.run(command(source, model, *FLAGS), check=True, capture_output=True)
+    subprocess.run(command(source, model, *FLAGS, *flags), check=True, capture_output=True)
     thread = threading.Thread(target=writer)
     thread.start()
     try:
-        kill_repeatedly(command(source, model, "--follow", *FLAGS), model, kills, 0.5)
+        kill_repeatedly(command(source, model, "--follow", *FLAGS, *flags), model, kills, 0.5)
     finally:
         done.set()
         thread.join()
         finish()
-    subprocess.run(command(source, model), check=True, capture_output=True)
+    subprocess.run(command(source, model, *flags), check=True, capture_output=True)
     return next(ids)
 
 
