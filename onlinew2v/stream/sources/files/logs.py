@@ -18,6 +18,7 @@ from onlinew2v.stream.sources.files.stamps import numbers_in, shape_of, unstampe
 
 # Hashing whole archives could take minutes, only to know which of them not to read.
 FINGERPRINT_BYTES = 1 << 20
+_MOST_SHAPES = 8
 
 
 @dataclass
@@ -57,6 +58,11 @@ class Log:
             "strangers": {from_storable(path): rest for path, *rest in stored.get("strangers", ())},
         }
         return cls(**stored | decoded)
+
+    def note_shape(self, shape: str) -> None:
+        """Remember the form of a name under which a rotation was found."""
+        if shape not in self.shapes:
+            self.shapes = [*self.shapes, shape][-_MOST_SHAPES:]
 
     def mark_stranger(self, content: Content) -> None:
         """Remember that an open file is not one of this log's."""

@@ -4,7 +4,8 @@ import dataclasses
 import time
 from collections.abc import Callable, Iterator
 
-from onlinew2v.errors import SourceError
+from onlinew2v.errors import FormatError, SourceError
+from onlinew2v.stream.records.decoding import decode
 from onlinew2v.stream.records.encodings import require_text
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk
@@ -18,6 +19,8 @@ from onlinew2v.stream.sources.files.losses import Missing
 from onlinew2v.stream.sources.files.sharing import Share
 from onlinew2v.stream.sources.files.troubles import Troubles
 from onlinew2v.stream.sources.files.version_1 import Converter
+
+_JUDGED_RECORDS = 100
 
 Work = Iterator[Chunk | None]
 """Chunks to learn, with None after each file so that the caller can take a break."""
@@ -153,7 +156,10 @@ class Reader:
         format, start = _format_for(content.format, names), bookmark.prefix.offset
         self.cursor = Cursor(content, bookmark, format, self.troubles.follows)
         try:
-            yield from self.cursor.chunks()
+            for chunk in self.cursor.chunks():
+                if not bookmark.prefix.offset:
+                    self._require_some_good(chunk, content.path)
+                yield chunk
             bookmark.is_read = bookmark.extent == bookmark.prefix.offset and not content.damage
             if not bookmark.is_read:
                 self.troubles.note_rest(content, bookmark, content.path in self.listing.named)
@@ -161,6 +167,15 @@ class Reader:
             self.cursor = None
             self.new_files += not start and bookmark.prefix.offset > 0
             self._recogniser.add(bookmark, since=start)
+
+    def _require_some_good(self, first: Chunk, path: str) -> None:
+        """Pass over a stray file in another format, whose bad records would stop a follower."""
+        is_unasked = self.troubles.follows and path not in self.listing.named
+        if is_unasked and len(first) >= _JUDGED_RECORDS:
+            decoded = decode(first, self._format)
+            is_all_bad = decoded.bad and not (decoded.values or decoded.missing or decoded.filtered)
+            if is_all_bad and any(each.lines for each in self.ledger):
+                raise FormatError(f"{path} begins with only bad records: {decoded.bad[0][1]}")
 
 
 def _format_for(format: RecordFormat, names: tuple[str, ...]) -> RecordFormat:

@@ -4,17 +4,17 @@ Content decides wherever it can. But a log that is rotated twice between two loo
 which no byte was ever seen, and for that one the name is the only evidence there is.
 """
 
+import contextlib
 import os
 
+from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger
-from onlinew2v.stream.sources.files.identity.content import Content
+from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content
 from onlinew2v.stream.sources.files.identity.recognition import Match
 from onlinew2v.stream.sources.files.listing import signature_at
 from onlinew2v.stream.sources.files.logs import Logs, Stamp, fingerprint
 from onlinew2v.stream.sources.files.stamps import unstamped
 from onlinew2v.stream.sources.health import Health
-
-_MOST_SHAPES = 8
 
 
 class Rotations:
@@ -36,8 +36,8 @@ class Rotations:
             is_strange = log.is_stranger(content) and not is_copy
             if mover or not (is_strange or (log.older and fingerprint(content) in log.older)):
                 shape = self._logs.shape_under(bookmark.log, content.path)
-                if shape not in log.shapes and (bookmark.was_emptied or not match.original):
-                    log.shapes = [*log.shapes, shape][-_MOST_SHAPES:]
+                if bookmark.was_emptied or not match.original:
+                    log.note_shape(shape)
                 if self._logs.stamp_of(content.path) is None:
                     self._unstamped_shapes.add((bookmark.log, shape))
                 self._found.update(match.held)
@@ -50,11 +50,12 @@ class Rotations:
         if stamp and self._may_be_new_rotation(stamp, content):
             log = self._logs.followed[stamp.log]
             is_appended = stamp.is_appended and not stamp.is_in_subfolder
-            if is_appended or stamp.shape in log.shapes or self._is_first_rotation(stamp, content):
+            if is_appended or stamp.shape in log.shapes or self._is_first(stamp, content, match):
+                log.note_shape(stamp.shape)
                 return stamp.log
-            if not stamp.is_in_subfolder and self._is_in_place(stamp.log) and not match.relatives:
+            if not (stamp.is_in_subfolder or match.covers(content)):
                 self._pass_over(content, stamp.log)
-        elif not stamp and not match.relatives:
+        elif not stamp and not match.covers(content):
             self._report_lookalike(content)
         self._note_twin(content, match)
         return None
@@ -67,7 +68,7 @@ class Rotations:
             return False
         return fingerprint(content) not in log.older
 
-    def _is_first_rotation(self, stamp: Stamp, content: Content) -> bool:
+    def _is_first(self, stamp: Stamp, content: Content, match: Match) -> bool:
         """Whether the log has turned over, and nothing yet shows how its rotations are named."""
         log, own = self._logs.followed[stamp.log], self._ledger.present.get(stamp.log)
         if log.shapes or stamp.is_in_subfolder:
@@ -75,15 +76,17 @@ class Rotations:
         folder, name = os.path.split(content.path)
         if any(os.path.join(folder, each.name) in log.strangers for each in unstamped(name)):
             return False
-        if log.has_turned or own is None:
+        if log.has_turned or own is None or self._is_replaced(own):
             return True
-        # An empty log may have been filled, copied and emptied again, which leaves no other trace.
-        return own.is_blank and signature_at(own.path) != own.signature and content.is_compressed
+        # A log with at most a banner may have been filled, copied and emptied without a trace.
+        is_bare = own.is_blank or own in match.held
+        return is_bare and signature_at(own.path) != own.signature and content.is_compressed
 
-    def _is_in_place(self, log: str) -> bool:
-        """False if the log was rotated during this very look, so that the next must judge."""
-        own, signature = self._ledger.present.get(log), signature_at(log)
-        return own is None or (signature is not None and signature.inode == own.signature.inode)
+    def _is_replaced(self, own: Bookmark) -> bool:
+        """Whether a log is no longer the file that it was, though that has not been noted yet."""
+        with contextlib.suppress(*UNREADABLE), Content(own.path, RecordFormat()) as content:
+            return not own.is_same_file(content) or content.signature.size < own.signature.size
+        return True
 
     def _note_twin(self, content: Content, match: Match) -> None:
         """Remember a sibling that begins like a log which is still there."""
@@ -95,7 +98,8 @@ class Rotations:
 
     def _report_lookalike(self, content: Content) -> None:
         """Report a sibling whose name has no stamp, but is like that of a rotation just found."""
-        for path, shape in self._unstamped_shapes:
+        is_passing = content.path.endswith(".tmp")  # It is judged under its final name.
+        for path, shape in () if is_passing else self._unstamped_shapes:
             log = self._logs.followed[path]
             is_new = content.signature.modified >= log.since and not log.is_stranger(content)
             if is_new and self._logs.shape_under(path, content.path) == shape:

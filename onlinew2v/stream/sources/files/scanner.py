@@ -100,7 +100,8 @@ class Scanner:
         due = {path: due[path] for path in _in_order(due, listing)}
         self._note_waiting(due, listing)
         for path, signature in due.items():
-            if (own := self._ledger.present.get(path)) and (own.samples or not own.is_blank):
+            own = self._ledger.present.get(path)
+            if own and (own.generation or own.samples or not own.is_blank):
                 yield from self._visit(path, signature, self._continue)
         unknown = {path: it for path, it in due.items() if self._ledger.is_blank_at(path)}
         logs = unknown.keys() & self._logs.followed.keys()
@@ -171,32 +172,30 @@ class Scanner:
 
     def _continue(self, content: Content) -> Work:
         own = self._ledger.present[content.path]
-        if self.reader.holds(content, own):
+        if not (own.samples or own.is_same_file(content)):
+            self._detach(own)
+        elif self.reader.holds(content, own):
             is_rotated = own.is_rotated or content.path not in self.reader.listing.files
             yield from self.reader.read(
                 content, self.reader.match(content, own), own.log, is_rotated
             )
-        elif self._ledger.is_present(own):
+        elif self._ledger.is_present(own) and (own.samples or not own.is_blank):
             own.was_emptied = own.is_same_file(content)
             self._detach(own)
 
     def _start(self, content: Content) -> Work:
         """Read a matched file that has no bookmark of its own to go on from."""
         path, listing = content.path, self.reader.listing
-        own = self._ledger.present.get(path)
-        if own and not own.is_same_file(content):
-            self._detach(own)
         match = self.reader.match(content)
         former = next((each for each in match.held[::-1] if each in self._ledger.missing), None)
         is_moved = former is not None and former.path != path and path not in listing.named
         log = former.log if former and path not in self._logs.followed else path
         if not match.farthest:
             self.reader.missing.explain_blank(content, None)
-        learned = max((each.prefix.offset for each in match.relatives), default=0)
+        if not former and match.covers(content):
+            self._copies.append((path, match.relatives[-1].path))
         yield from self.reader.read(content, match, log, is_moved or path not in listing.files)
         self.reader.drop_found(content, match)
-        if not former and 0 < self._ledger.present[path].extent <= learned:
-            self._copies.append((path, match.relatives[-1].path))
 
     def _end_look(self, listing: Listing) -> None:
         self._backlog.clear()

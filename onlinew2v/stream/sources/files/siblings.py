@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 
+from onlinew2v.storage.compression import SUFFIXES
 from onlinew2v.stream.sources.files.cursor import PAUSE_SECONDS
 from onlinew2v.stream.sources.files.identity.content import Content, Signature
 from onlinew2v.stream.sources.files.identity.recognition import Match
@@ -38,13 +39,15 @@ class Siblings:
         stamps = {path: self._logs.stamp_of(path) for path in siblings}
         strangers = {path for log in self._logs.followed.values() for path in log.strangers}
 
-        def doubt(path: str) -> tuple[bool, bool, bool, int, str]:
+        def doubt(path: str) -> tuple[bool, ...]:
             is_mover = self._reader.missing.has_inode(siblings[path].inode)
-            return not is_mover, path in strangers, not stamps[path], siblings[path].modified, path
+            return not is_mover, path in strangers, not stamps[path], not path.endswith(SUFFIXES)
 
+        by_age = sorted(siblings, key=lambda path: (siblings[path].modified, path))
+        by_doubt = sorted(by_age, key=doubt) if self._ledger.missing else []
         judge = Rotations(self._logs, self._ledger, self._health)
-        for adopt in (self._adopt_by_content, self._adopt_by_name)[not self._ledger.missing :]:
-            for path in sorted(siblings, key=doubt):
+        for adopt, paths in ((self._adopt_by_content, by_doubt), (self._adopt_by_name, by_age)):
+            for path in paths:
                 if self._reader.is_due(path, siblings[path]):
                     read = functools.partial(adopt, judge=judge)
                     is_wanted = (stamp := stamps[path]) is not None and stamp.is_appended

@@ -8,6 +8,7 @@ import random
 import shutil
 
 import pytest
+from file_readers import append
 from helpers import counts_of, wait_until
 
 from onlinew2v import Word2Vec
@@ -16,11 +17,6 @@ from onlinew2v.stream.records import framing
 from onlinew2v.stream.sources.files import cursor, troubles
 
 EXPECTED = {"café": 1, "one": 2, "two": 1}
-
-
-def append(path, text):
-    with open(path, "ab") as file:
-        file.write(text.encode())
 
 
 @pytest.mark.parametrize(
@@ -60,12 +56,12 @@ def test_files_as_people_save_them(name, content, format, pack, tmp_path, learn)
 @pytest.mark.parametrize(
     ("name", "good", "bad", "message"),
     [
-        ("a.txt", b"one\n", b"caf\xe9\n", "line 3: byte 0xe9 is not valid utf-8.*--encoding"),
+        ("a.txt", b"one\n", b"caf\xe9\n", "line 3: byte 0xe9 is not valid utf-8.*encoding"),
         ("a.txt", b"one\n", b"x " * 200_000 + b"\n", "line 3: it is longer than 100,000"),
         ("a.txt", b"one\n", b"x" * 70_000 + b"\n", "line 3: a token is longer"),
         ("a.jsonl", b'{"t": "one"}\n', b"{oops\n", "line 3: it is not JSON"),
         ("a.jsonl", b'{"t": "one"}\n', b"[" * 90_000 + b"\n", "line 3: it is not JSON"),
-        ("a.jsonl", b'{"t": "one"}\n', b'{"u": "x"}\n', "line 3: its field 't' is missing.*'u'"),
+        ("a.jsonl", b'{"t": "one"}\n', b'{"t": 5}\n', "line 3: its field 't' is 5, not text"),
         ("a.jsonl", b'{"t": "one"}\n', b'{"t": ["x", null]}\n', "line 3: tokens must be"),
         ("a.csv", b"1,one\n", b"1,x,y\n", "line 4: it has 3 columns"),
         ("a.csv", b"1,one\n", b"1,\xff\n", "line 4: byte 0xff"),
@@ -77,7 +73,7 @@ def test_a_bad_record_stops_a_file_until_skipped(name, good, bad, message, tmp_p
     (tmp_path / name).write_bytes(b"n,t\n" * name.endswith("csv") + good * 2 + bad + good)
     format = RecordFormat(field=None if name == "a.txt" else "t", max_bytes=100_000)
     for _ in range(2):
-        with pytest.raises(SourceError, match=f"{name}, {message}.*--skip-bad"):
+        with pytest.raises(SourceError, match=f"{name}, {message}.*skip_bad"):
             learn(FileSource(tmp_path / name, format=format))
         assert counts_of(Word2Vec.load(tmp_path / "m.w2v")) == {"one": 2}
     assert counts_of(learn(FileSource(tmp_path / name, format=format), skip_bad=True)) == {"one": 3}
@@ -85,15 +81,15 @@ def test_a_bad_record_stops_a_file_until_skipped(name, good, bad, message, tmp_p
 
 @pytest.mark.parametrize("lines", [3, 100_000])
 def test_a_wrong_field_fails_and_keeps_its_position(lines, tmp_path, learn):
-    (tmp_path / "a.jsonl").write_text('{"text": "one"}\n' * lines)
-    with pytest.raises(SourceError, match="bad records in a row.*line 1.*'text'"):
+    (tmp_path / "a.jsonl").write_text('{"text": "one more"}\n' * lines)
+    with pytest.raises(SourceError, match="all .* records were passed over.*line 1.*'text'"):
         learn(
             FileSource(tmp_path / "a.jsonl", format=RecordFormat(field="body"), follow=lines > 3),
             skip_bad=True,
         )
     assert counts_of(
         learn(FileSource(tmp_path / "a.jsonl", format=RecordFormat(field="text")))
-    ) == {"one": lines}
+    ) == {"one": lines, "more": lines}
     append(tmp_path / "a.jsonl", '{"text": "two"}\n')
     assert "two" in learn(FileSource(tmp_path / "a.jsonl")).wv  # The field is remembered.
 
@@ -197,11 +193,11 @@ def test_a_copy_that_lacks_lines_already_read_is_not_new(tmp_path, learn):
 def test_files_that_begin_alike_are_told_apart(tmp_path, learn):
     (tmp_path / "in").mkdir()
     for name, lines in (("a", 900), ("b", 3), ("c", 2000)):
-        (tmp_path / "in" / name).write_text("banner\n" * 500 + f"{name}\n" * lines)
+        (tmp_path / "in" / name).write_text("a banner\n" * 500 + f"a {name}\n" * lines)
     for _ in range(2):
         assert counts_of(learn(FileSource(tmp_path / "in"))) == {
             "banner": 1500,
-            "a": 900,
+            "a": 1500 + 2903 + 900,
             "b": 3,
             "c": 2000,
         }

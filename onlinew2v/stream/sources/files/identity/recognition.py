@@ -41,6 +41,10 @@ class Match:
         """
         return next((each for each in reversed(self.held) if not each.is_echo), None)
 
+    def covers(self, content: Content) -> bool:
+        """Whether all of the file has been learned."""
+        return any(each.prefix.offset >= content.extent for each in self.relatives)
+
     @property
     def relatives(self) -> list[Bookmark]:
         """All bookmarks that the file fits in either way."""
