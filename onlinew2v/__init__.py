@@ -23,12 +23,14 @@ from typing import TYPE_CHECKING, Any
 from onlinew2v.errors import (
     FormatError,
     NoCountsError,
+    PublishError,
     SentenceError,
     SettingsError,
     UnknownWordError,
     Word2VecError,
 )
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.published.control import folder_status, promote, rollback
 
 if TYPE_CHECKING:
     from onlinew2v.engine.stats import Stats
@@ -40,6 +42,7 @@ __all__ = [
     "Embedder",
     "FormatError",
     "NoCountsError",
+    "PublishError",
     "SentenceError",
     "SettingsError",
     "Stats",
@@ -47,6 +50,9 @@ __all__ = [
     "Word2Vec",
     "Word2VecError",
     "WordVectors",
+    "folder_status",
+    "promote",
+    "rollback",
 ]
 
 # Imported on first use, so that a server of `WordVectors` never loads Numba or river.

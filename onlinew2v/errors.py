@@ -56,3 +56,7 @@ class SourceError(Word2VecError):
 
 class ModelInUseError(Word2VecError):
     """Another trainer holds the model."""
+
+
+class PublishError(Word2VecError):
+    """A folder belongs to another model, or another publisher is writing to it."""

@@ -5,8 +5,7 @@ import functools
 import io
 import os
 import warnings
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Self, TypeVar, cast, overload
 
 import numpy as np
@@ -17,15 +16,18 @@ from onlinew2v.core.passes import query
 from onlinew2v.engine import checkpoint, cooccurrence, editing, merging, predicting, warm_start
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.pretrained import pretrained_trainer
-from onlinew2v.engine.publisher import Publisher
+from onlinew2v.engine.publishing import forgets
+from onlinew2v.engine.publishing.outlets import Outlets
+from onlinew2v.engine.publishing.publisher import Gate
 from onlinew2v.engine.stats import Stats, memory_bytes, read_stats
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.errors import SettingsError
 from onlinew2v.features import Embedder, TextFeatures, sentences_of
 from onlinew2v.settings import MUTABLE, NAMES, Settings
-from onlinew2v.storage.atomic import StrPath, replacing
+from onlinew2v.storage.atomic import StrPath, local_path, replacing
 from onlinew2v.text import Sentence, Splitter, Token, spelling, spellings
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.published.retention import Retention
 from onlinew2v.vectors.store import NO_ROW
 
 Init = TypeVar("Init", bound=Callable[..., None])
@@ -193,18 +195,22 @@ class Word2Vec(TextFeatures):
             self._adopt(pretrained_trainer(pretrained, given), pretrained)
 
     def _adopt(
-        self, trainer: Trainer, pretrained: StrPath | None = None, is_loaded: bool = False
+        self,
+        trainer: Trainer,
+        pretrained: StrPath | None = None,
+        is_loaded: bool = False,
+        is_restored: bool = False,
     ) -> None:
         store = ModelStore(trainer)
         self._trainer, self._store, self._is_loaded = trainer, store, is_loaded
-        self._publishers: dict[Path, Publisher] = {}
+        self._outlets = Outlets(store, is_restored)
         self.wv = WordVectors(store)
         vars(self).update(on=trainer.settings.on, pretrained=pretrained)
 
     @classmethod
-    def _of(cls, trainer: Trainer) -> Self:
+    def _of(cls, trainer: Trainer, is_restored: bool = False) -> Self:
         model = cls.__new__(cls)
-        model._adopt(trainer, is_loaded=True)
+        model._adopt(trainer, is_loaded=True, is_restored=is_restored)
         return model
 
     def __getattr__(self, name: str) -> Any:
@@ -464,6 +470,9 @@ class Word2Vec(TextFeatures):
     def forget(self, words: Token | Iterable[Token], *, forever: bool = False) -> None:
         """Remove words with their counts, frozen or not, and the phrases that contain them.
 
+        The next `publish` also hides them in the folder's older versions, so that a rollback does
+        not bring them back.
+
         Parameters
         ----------
         words
@@ -480,8 +489,7 @@ class Word2Vec(TextFeatures):
         >>> list(model.wv)
         ['password']
         """
-        with self._trainer.paused:
-            editing.forget(self._trainer, spellings(words), forever)
+        forgets.forget(self._store, self._outlets.ledger, spellings(words), forever)
 
     def freeze(self, words: Token | Iterable[Token]) -> None:
         """Keep these words' vectors bit-identical from now on, and never evict them.
@@ -521,10 +529,15 @@ class Word2Vec(TextFeatures):
         Parameters
         ----------
         path
-            The checkpoint, for `load`. The class's own example saves and loads one.
+            The checkpoint, for `load`. A new file can be read only by its owner, since it may hold
+            past text; one that is replaced keeps its mode and group. If another trainer holds it,
+            this raises `ModelInUseError`.
         """
-        with replacing(path) as file:
+        target = local_path(path)
+        self._outlets.require_unused(target)
+        with replacing(path, private=True) as file:
             checkpoint.write(self._trainer, file)
+            self._outlets.require_unused(target)  # A trainer may have started meanwhile.
 
     @classmethod
     def load(cls, path: StrPath, **changes: Any) -> Self:
@@ -540,7 +553,7 @@ class Word2Vec(TextFeatures):
         """
         porting.refuse_gensim_arguments(changes)
         with open(path, "rb") as file:
-            return cls._of(checkpoint.read(file, os.fspath(path), changes))
+            return cls._of(checkpoint.read(file, os.fspath(path), changes), is_restored=True)
 
     @classmethod
     def from_vectors(cls, source: Any, *, limit: int | None = None, **arguments: Any) -> Self:
@@ -590,16 +603,48 @@ class Word2Vec(TextFeatures):
         updates = [merging.Update.of(model._trainer, 0) for model in models]
         merging.merge(self._trainer, updates, rule)
 
-    def publish(self, directory: StrPath, *, keep: int = 5) -> int:
-        """Write what has changed for `WordVectors.open` to read, and return the version's number.
+    def publish(
+        self,
+        directory: StrPath,
+        *,
+        keep: int = Retention.keep,
+        keep_for: float = Retention.keep_for,
+        keep_bytes: int | None = Retention.keep_bytes,
+        gates: Sequence[Gate] = (),
+        replace: bool = False,
+    ) -> int:
+        """Write the next version for `WordVectors.open` to read, and return its number.
 
-        At least the newest `keep` versions are retained.
+        It goes live unless a gate holds it or the folder is rolled back. If nothing has changed,
+        nothing is written. A folder that belongs to another model raises `PublishError`.
+
+        Parameters
+        ----------
+        directory
+            A path, or an address such as `s3://bucket/name`.
+        keep
+            Always keep this many of the newest versions.
+        keep_for
+            Keep enough older versions to go back this many seconds.
+        keep_bytes
+            The most disk for all versions. By default, 32 snapshots or 1 GiB, whichever is more.
+        gates
+            Checks such as `evaluate.DriftGate`. Each is called with the live vectors and the new
+            ones, and returns a reason to hold the new ones, or `None`.
+        replace
+            Take the folder over from another model, or from a trainer that is publishing there.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> model = Word2Vec(min_count=1)
+        >>> model.learn_one("fresh words")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.publish(folder), "fresh" in WordVectors.open(folder)
+        (1, True)
         """
-        path = Path(directory).resolve()
-        with self._trainer.lock:
-            if path not in self._publishers:
-                self._publishers[path] = Publisher(self._store, path)
-        return int(self._publishers[path].publish(keep))
+        retention = Retention(keep, keep_for, keep_bytes)
+        return self._outlets.publisher(directory).publish(retention, gates, replace)
 
     @property
     def feature_prefix(self) -> str:
@@ -615,7 +660,7 @@ class Word2Vec(TextFeatures):
     def __setstate__(self, state: dict[str, Any], changes: dict[str, Any] | None = None) -> None:
         changes = {"tokenizer": state["tokenizer"]} | (changes or {})
         trainer = checkpoint.read(io.BytesIO(state["checkpoint"]), "the model", changes)
-        self._adopt(trainer, **state.get("origin", {}))
+        self._adopt(trainer, is_restored=True, **state.get("origin", {}))
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
@@ -670,3 +715,8 @@ class Word2Vec(TextFeatures):
 def trainer_of(model: Word2Vec) -> Trainer:
     """The engine behind a model, for this library's run loop and commands. It is not public."""
     return model._trainer
+
+
+def outlets_of(model: Word2Vec) -> Outlets:
+    """A model's publishers, for this library's run loop. It is not public."""
+    return model._outlets

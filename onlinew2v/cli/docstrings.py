@@ -8,15 +8,20 @@ import ast
 import functools
 import re
 from importlib import resources
+from typing import Any
 
 _PARAMETERS = re.compile(r"^Parameters\n-+\n(.*?)(?:\n\n\S|\Z)", re.MULTILINE | re.DOTALL)
 _ENTRY = re.compile(r"^(\S+).*\n((?:[ ].*\n?|\n)+)", re.MULTILINE)
 
 
 @functools.cache
+def _module(file: str) -> ast.Module:
+    return ast.parse(resources.files("onlinew2v").joinpath(file).read_text("utf-8"))
+
+
 def definition(file: str, name: str) -> ast.ClassDef | ast.FunctionDef:
     """A class or function, such as `Session.learn` in `stream/session.py`."""
-    node = ast.parse(resources.files("onlinew2v").joinpath(file).read_text("utf-8"))
+    node = _module(file)
     for step in name.split("."):
         node = next(child for child in node.body if getattr(child, "name", None) == step)  # type: ignore[assignment]
     return node  # type: ignore[return-value]
@@ -27,3 +32,31 @@ def descriptions(file: str, name: str) -> dict[str, str]:
     section = _PARAMETERS.search(ast.get_docstring(definition(file, name)) or "")
     entries = _ENTRY.findall(section[1] if section else "")
     return {argument: " ".join(text.split()) for argument, text in entries}
+
+
+def default_of(file: str, name: str, argument: str) -> Any:
+    """An argument's default in a function's signature; `None` if it has none."""
+    signature = definition(file, name).args  # type: ignore[union-attr]
+    pairs = [
+        *zip(reversed(signature.args), reversed(signature.defaults), strict=False),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    default = next((value for parameter, value in pairs if parameter.arg == argument), None)
+    if isinstance(default, ast.Name | ast.Attribute):
+        return _constant(_module(file), ast.unparse(default).split("."))
+    return None if default is None else ast.literal_eval(default)
+
+
+def _constant(scope: ast.Module | ast.ClassDef, path: list[str]) -> Any:
+    """The literal behind a name such as `Retention.keep`, wherever it is imported from."""
+    for node in scope.body:
+        match node:
+            case ast.ImportFrom(str(module), names) if path[0] in (alias.name for alias in names):
+                file = module.removeprefix("onlinew2v.").replace(".", "/") + ".py"
+                return _constant(_module(file), path)
+            case ast.ClassDef(name) if name == path[0]:
+                return _constant(node, path[1:])
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                if name == path[0] and value is not None:
+                    return ast.literal_eval(value)
+    raise LookupError(".".join(path))

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from onlinew2v.cli.docstrings import descriptions
-from onlinew2v.cli.options import EXISTING_FILE, POSITIVE
+from onlinew2v.cli.options import EXISTING_FILE
 from onlinew2v.stream.records.formats import DEFAULT_MAX_RECORD_BYTES, KINDS, RecordFormat
 from onlinew2v.stream.sources.base import Source
 from onlinew2v.stream.sources.kafka import KafkaSource, read_properties
@@ -64,16 +64,6 @@ _GROUPING = [
     _option("max_length", type=click.IntRange(min=2), metavar="EVENTS"),
     _option("max_open_events", type=click.IntRange(min=2), metavar="EVENTS"),
 ]
-_BAD_RECORDS = [
-    click.option("--skip-bad", is_flag=True, help="Skip bad records, as --follow always does."),
-    click.option(
-        "--max-bad",
-        type=POSITIVE,
-        default=10_000,
-        show_default=True,
-        help="Stop after this many bad records in a row.",
-    ),
-]
 
 
 def _with(options: list[Callable[[Command], Command]], command: Command) -> Command:
@@ -89,7 +79,7 @@ def reading_options(command: Command) -> Command:
 
 def source_options(command: Command) -> Command:
     """Add the flags that say how to read sources and group their events."""
-    return _with(_READING + _GROUPING + _BAD_RECORDS, command)
+    return _with(_READING + _GROUPING, command)
 
 
 def _kafka_source(urls: list[str], options: dict[str, Any], **common: Any) -> Source:

@@ -1,18 +1,40 @@
 """`onlinew2v train`."""
 
 import contextlib
-from pathlib import Path
+import inspect
 from typing import Any
 
 import click
 
 from onlinew2v.cli.display import StatusLine, describe, logger
-from onlinew2v.cli.options import EXISTING_FILE, NEW_FILE, POSITIVE, given, setting_options
+from onlinew2v.cli.options import (
+    BYTES,
+    EXISTING_FILE,
+    INTERVAL,
+    NEW_FILE,
+    POSITIVE,
+    SECONDS,
+    argument_options,
+    given,
+    setting_options,
+)
 from onlinew2v.cli.sources import open_sources, source_options
+from onlinew2v.evaluate import BenchmarkGate, DriftGate
 from onlinew2v.extras import require
 from onlinew2v.settings import NAMES
 
-_SECONDS = click.FloatRange(min=0, min_open=True)
+_LEARN, _GATES = ("stream/session.py", "Session.learn"), "evaluate/gates.py"
+
+
+def _gates(options: dict[str, Any]) -> list[Any]:
+    gates: list[Any] = []
+    if bounds := given({name: options[name] for name in ("max_drift", "min_stability")}):
+        gates.append(DriftGate(**bounds))
+    if options["benchmark"] is not None:
+        gates.append(BenchmarkGate(options["benchmark"], options["max_drop"]))
+    elif given({"max_drop": None}):
+        raise click.UsageError("--max-drop needs a --benchmark file")
+    return gates
 
 
 @click.command()
@@ -21,23 +43,20 @@ _SECONDS = click.FloatRange(min=0, min_open=True)
     "--model", "-m", required=True, type=NEW_FILE, help="The checkpoint; resumed if it exists."
 )
 @source_options
-@click.option(
-    "--checkpoint-every", type=_SECONDS, default=60.0, show_default=True, metavar="SECONDS"
-)
-@click.option(
-    "--checkpoint-tokens", type=POSITIVE, metavar="TOKENS", help="Also save after this many."
+@argument_options(
+    *_LEARN, skip_bad=bool, max_bad=POSITIVE, checkpoint_every=INTERVAL, checkpoint_tokens=POSITIVE
 )
 @click.option(
     "--from-vectors",
     type=EXISTING_FILE,
     help="Start a new model from a word2vec, GloVe or .vec file.",
 )
-@click.option(
-    "--publish",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Publish vectors to this folder.",
+@argument_options(*_LEARN, publish=click.Path(file_okay=False), publish_every=INTERVAL)
+@argument_options(
+    "model.py", "Word2Vec.publish", keep=POSITIVE, keep_for=SECONDS, keep_bytes=BYTES, replace=bool
 )
-@click.option("--publish-every", type=_SECONDS, default=5.0, show_default=True, metavar="SECONDS")
+@argument_options(_GATES, "DriftGate.__init__", max_drift=float, min_stability=float)
+@argument_options(_GATES, "BenchmarkGate.__init__", benchmark=EXISTING_FILE, max_drop=float)
 @click.option(
     "--evaluate",
     type=EXISTING_FILE,
@@ -67,6 +86,7 @@ def train(sources: tuple[str, ...], **options: Any) -> None:
     ours = filter(None, (options["model"], options["curve"], options["curve_plot"]))
     opened = open_sources(sources, options, exclude=ours)
     arguments = given({name: options[name] for name in NAMES})
+    gates = _gates(options)
     with contextlib.ExitStack() as stack:
         session = stack.enter_context(
             Session(options["model"], warm_start=options["from_vectors"], **arguments)
@@ -103,16 +123,10 @@ def train(sources: tuple[str, ...], **options: Any) -> None:
             for observer in observers:
                 observer(progress)
 
-        passed_on = [
-            "checkpoint_every",
-            "checkpoint_tokens",
-            "publish",
-            "publish_every",
-            "skip_bad",
-            "max_bad",
-        ]
+        passed_on = options.keys() & inspect.signature(session.learn).parameters
         final = session.learn(
             *opened,
+            gates=gates,
             client=client,
             on_progress=report,
             on_step=curve,

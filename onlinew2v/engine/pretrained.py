@@ -7,7 +7,7 @@ from onlinew2v.engine import checkpoint
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.engine.warm_start import warm_trainer
 from onlinew2v.errors import SettingsError
-from onlinew2v.storage.atomic import StrPath
+from onlinew2v.storage.atomic import StrPath, scheme_of
 from onlinew2v.storage.container import is_container
 from onlinew2v.vectors import WordVectors
 from onlinew2v.vectors.word_vectors import store_of
@@ -20,7 +20,7 @@ def pretrained_trainer(path: StrPath, given: dict[str, Any]) -> Trainer:
             f"`pretrained` is a path, which every clone reads again, not a {type(path).__name__};"
             " save the model or its vectors first"
         )
-    if os.path.isdir(path):
+    if scheme_of(path) or os.path.isdir(path):
         published = WordVectors.open(path)
         return warm_trainer(
             published, None, {"tokenizer": store_of(published).tokenizer.name} | given
@@ -28,4 +28,6 @@ def pretrained_trainer(path: StrPath, given: dict[str, Any]) -> Trainer:
     if not is_container(path):
         return warm_trainer(path, None, given)
     with open(path, "rb") as file:
-        return checkpoint.read(file, os.fspath(path), given)
+        trainer = checkpoint.read(file, os.fspath(path), given)
+    trainer.publishing = {}  # It is a model of its own, with no right to the other's folders.
+    return trainer

@@ -9,11 +9,14 @@ from onlinew2v.evaluate.benchmarks import (
     similarity,
 )
 from onlinew2v.evaluate.drift import Drift, drift
+from onlinew2v.evaluate.gates import BenchmarkGate, DriftGate
 from onlinew2v.evaluate.toy import toy_vectors
 
 __all__ = [
     "Benchmark",
+    "BenchmarkGate",
     "Drift",
+    "DriftGate",
     "Score",
     "analogy",
     "drift",

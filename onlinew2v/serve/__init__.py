@@ -3,6 +3,7 @@
 from onlinew2v.extras import require
 
 require("fastapi", "serve")
+require("prometheus_client", "serve")
 
 from onlinew2v.serve.app import create_app  # noqa: E402
 

@@ -4,6 +4,7 @@ The arrays' bytes are streamed behind hand-written bin headers, because packing 
 copy it twice.
 """
 
+import contextlib
 import functools
 import math
 import mmap
@@ -101,14 +102,27 @@ def is_container(path: str | os.PathLike[str]) -> bool:
         return file.read(len(_HEAD)) == _HEAD
 
 
-class Container:
-    """A verified file. `meta` is its metadata; arrays are copied out or mapped."""
+def _in_memory(file: Any, size: int) -> mmap.mmap:
+    """A private copy, which is aligned to a page and can be read like a file."""
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with contextlib.suppress(AttributeError, OSError):  # Large pages fill several times faster.
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    file.readinto(pages)
+    return pages
 
-    def __init__(self, file: BinaryIO, kind: str, name: str) -> None:
-        self._file, self.name = file, name
-        self.size = file.seek(0, os.SEEK_END)
+
+class Container:
+    """A verified file. `meta` is its metadata; arrays are copied out or mapped.
+
+    With `in_memory`, the file is read once, and nothing that happens to it later matters. Without,
+    a mapped array kills the process with SIGBUS if the file is truncated in place.
+    """
+
+    def __init__(self, file: BinaryIO, kind: str, name: str, in_memory: bool = False) -> None:
+        self.name, self.size = name, file.seek(0, os.SEEK_END)
         file.seek(0)
-        if file.read(len(_HEAD)) != _HEAD:
+        self._file: Any = _in_memory(file, self.size) if in_memory and self.size else file
+        if self._file.read(len(_HEAD)) != _HEAD:
             raise FormatError(f"{name} is {'not an onlinew2v file' if self.size else 'empty'}")
         try:
             self._read_head(kind)
@@ -189,11 +203,13 @@ class Container:
         )
 
     @functools.cached_property
-    def _pages(self) -> mmap.mmap:
-        return mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+    def _pages(self) -> memoryview:
+        if isinstance(self._file, mmap.mmap):
+            return memoryview(self._file).toreadonly()
+        return memoryview(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ))
 
     def map(self, name: str) -> NDArray[Any]:
-        """The array, shared with the page cache; or a copy, unless it is exactly one bin."""
+        """A read-only view of the array; or a copy, unless it is exactly one bin."""
         if len(self._spans[name]) != 1:
             return self.read(name)
         shape, dtype = self._table[name]["shape"], self._table[name]["dtype"]

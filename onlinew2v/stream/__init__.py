@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from onlinew2v.errors import ModelInUseError, SourceError
+from onlinew2v.stream.forgetting import forget
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.base import PartitionedSource, Source
 from onlinew2v.stream.sources.health import Health
@@ -34,6 +35,7 @@ __all__ = [
     "Source",
     "SourceError",
     "SourceStatus",
+    "forget",
     "group_events",
 ]
 

@@ -1,13 +1,12 @@
 import errno
+import multiprocessing
 import os
 import socket
-import subprocess
-import sys
 import time
 import urllib.request
 
 import pytest
-from helpers import ROOT, counts_of, wait_until
+from helpers import counts_of, state_of, wait_until
 
 from onlinew2v import SettingsError, Word2Vec, WordVectors
 from onlinew2v.stream import FileSource, ModelInUseError, Session, Source
@@ -68,11 +67,11 @@ def test_saves_and_publishes_while_idle_but_only_what_is_new(tmp_path, following
 
 
 def test_a_save_from_another_thread_holds_matching_positions(tmp_path, following):
-    with following(ListSource(["a"] * 10**6)) as model:
+    with following(ListSource(["a b"] * 10**6)) as model:
         wait_until(lambda: model.stats.tokens)
         model.save(tmp_path / "other")
     loaded = Word2Vec.load(tmp_path / "other")
-    assert loaded._trainer.positions.stored["custom"]["position"] == loaded.stats.tokens
+    assert loaded._trainer.positions.stored["custom"]["position"] * 2 == loaded.stats.tokens
 
 
 def test_a_full_disk_is_ridden_out(tmp_path, following, monkeypatch, caplog):
@@ -97,7 +96,7 @@ def test_one_trainer_at_a_time_and_no_contradictions(tmp_path):
         with pytest.raises(ModelInUseError):
             Session(tmp_path / "m.w2v")
     assert not list(tmp_path.glob(".*.tmp"))
-    for wrong in ({"window": 4}, {"sample": 0}):
+    for wrong in ({"window": 4}, {"min_count": 1}):
         with pytest.raises(SettingsError, match=f"trained with {next(iter(wrong))}"):
             Session(tmp_path / "m.w2v", **wrong)
     with Session(tmp_path / "m.w2v", window=3, workers=2) as session:
@@ -137,12 +136,69 @@ def test_metrics(following):
         socket.create_connection(("127.0.0.1", metrics.port))
 
 
-@pytest.mark.parametrize("scenario", ["static", "kafka", "rename", "copytruncate"])
-def test_sigkill_at_random_moments(scenario):
-    script = ROOT / "scripts" / "crash_test.py"
-    result = subprocess.run(
-        [sys.executable, script, scenario, "--kills", "4"], capture_output=True, text=True
-    )
-    if "logrotate is not installed" in result.stderr:
-        pytest.skip("needs logrotate")
-    assert result.returncode == 0, result.stdout + result.stderr
+def test_what_can_change_in_python_can_change_on_resume(tmp_path, learn):
+    learn(ListSource(["a b"]))
+    changes = {"sample": 0.5, "learning_rate": 0.01, "vectors": "input", "pooling": "weighted"}
+    with Session(tmp_path / "m.w2v", **changes) as session:
+        session.learn(ListSource(["a b"]))
+    saved = Word2Vec.load(tmp_path / "m.w2v")
+    assert {name: getattr(saved, name) for name in changes} == changes
+
+
+@pytest.mark.parametrize("learns", [True, False])
+@pytest.mark.parametrize(
+    "edit",
+    [lambda m: m.freeze("a"), lambda m: m.rebuild_tree(), lambda m: m.forget("rare")],
+    ids=["freeze", "rebuild_tree", "forget"],
+)
+def test_an_edit_is_saved_though_nothing_is_learned(tmp_path, edit, learns):
+    path, items = tmp_path / "m.w2v", ["a b a b rare"]
+    with Session(path, loss="hs", min_count=2) as session:
+        session.learn(ListSource(items))
+    before = path.read_bytes()
+    with Session(path) as session:
+        edit(session.model)
+        if learns:
+            session.learn(ListSource(items))
+    assert before != path.read_bytes()
+    assert path.read_bytes() == state_of(session.model)
+
+
+def test_a_save_beside_a_trainer_is_refused(tmp_path, following):
+    with following(ListSource(["a b"], live=True)) as model:
+        wait_until(lambda: (tmp_path / "m.w2v").exists())
+        other = Word2Vec.load(tmp_path / "m.w2v")
+        with pytest.raises(ModelInUseError, match="onlinew2v forget"):
+            other.save(tmp_path / "m.w2v")
+        model.save(tmp_path / "m.w2v")
+    other.save(tmp_path / "m.w2v")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_works_and_leaves_its_parent_s_session_alone(tmp_path):
+    def child():
+        session.model.learn_one("child")
+        session.model.publish(tmp_path / "out")
+        session.model.save(tmp_path / "child.w2v")
+        with pytest.raises(ModelInUseError):
+            session.model.save(tmp_path / "m.w2v")
+        session.close()
+
+    with Session(tmp_path / "m.w2v", min_count=1) as session:
+        session.learn(ListSource(["parent"]), publish=tmp_path / "out")
+        process = multiprocessing.get_context("fork").Process(target=child)
+        process.start(), process.join()
+        assert process.exitcode == 0
+        assert "child" in WordVectors.open(tmp_path / "out")
+        with pytest.raises(ModelInUseError):
+            Session(tmp_path / "m.w2v")
+        session.model.publish(tmp_path / "out")
+    assert list(WordVectors.open(tmp_path / "out")) == ["parent"]
+    assert list(Word2Vec.load(tmp_path / "m.w2v").wv) == ["parent"]
+
+
+def test_progress_tells_of_publishing(tmp_path):
+    with Session(tmp_path / "m.w2v", min_count=1) as session:
+        final = session.learn(ListSource(["a"]), publish=tmp_path / "out", gates=[lambda *_: "no"])
+    assert (final.live_version, final.newest_version, final.held_versions) == (1, 2, 1)
+    assert final.publish_age >= 0

@@ -1,0 +1,33 @@
+"""Tell from an address what kind of folder it names."""
+
+import os
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+from onlinew2v.errors import SettingsError
+from onlinew2v.storage.atomic import StrPath, scheme_of
+from onlinew2v.storage.buckets import SCHEMES, BucketFolder
+from onlinew2v.storage.folders import Folder, LocalFolder
+
+
+def open_folder(address: StrPath) -> Folder:
+    """The folder at a path, or at an address such as `s3://bucket/name`. It need not exist."""
+    scheme = scheme_of(address)
+    if scheme is None:
+        if not os.fspath(address):
+            raise SettingsError("the folder's name is empty")
+        return LocalFolder(Path(address).absolute())
+    if scheme == "file":
+        path = urllib.parse.urlsplit(os.fspath(address)).path
+        return LocalFolder(Path(urllib.request.url2pathname(path)))
+    if scheme not in SCHEMES:
+        raise SettingsError(
+            f"{scheme}:// is not a known kind of storage; give a folder, s3://, gs:// or az://"
+        )
+    place = os.fspath(address).partition(":")[2].strip("/")
+    if not place:
+        raise SettingsError(f"the address lacks a bucket, as in {scheme}://BUCKET/NAME")
+    if ":" in place.rpartition("@")[0]:
+        raise SettingsError("put the storage's credentials in the environment, not in the address")
+    return BucketFolder(f"{scheme}://{place}")

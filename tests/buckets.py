@@ -1,0 +1,32 @@
+"""Folders in a real S3 server on loopback, which scripts/with_s3.py starts."""
+
+import os
+import secrets
+
+import pytest
+
+
+@pytest.fixture
+def s3_settings(tmp_path, monkeypatch):
+    """Dummy keys, so that no client looks for credentials anywhere else."""
+    for name in [name for name in os.environ if name.startswith("AWS_") or "PROXY" in name.upper()]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+    monkeypatch.setenv("ONLINEW2V_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def bucket(s3_settings, monkeypatch):
+    """The address of an empty folder in object storage."""
+    endpoint = os.environ.get("TEST_S3_ENDPOINT", "")
+    if not endpoint.startswith("http://127.0.0.1:"):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs scripts/with_s3.py")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    return f"s3://test/{secrets.token_hex(6)}"
+
+
+@pytest.fixture(params=["disk", "s3"])
+def address(request, tmp_path):
+    """An empty folder of either kind."""
+    return request.getfixturevalue("bucket") if request.param == "s3" else str(tmp_path / "out")
