@@ -95,7 +95,7 @@ class Word2Vec(TextFeatures):
     max_pairs
         The most word pairs whose co-occurrences are counted. A young model refits its vectors
         from these counts, and frees them when they reach this number. 0 leaves only gradient
-        steps. `None` is 16 million, or 0 with subwords or `loss="softmax"`.
+        steps. `None` is 16 million, or 0 with subwords, `loss="softmax"` or over 512 dimensions.
     replay
         Past sentences that are trained again for each new one. A checkpoint then holds past text.
     vectors
@@ -600,7 +600,7 @@ class Word2Vec(TextFeatures):
         >>> base.frequency("wind")
         2.0
         """
-        updates = [merging.Update.of(model._trainer, 0) for model in models]
+        updates = [merging.Update.of(model._trainer, 0, with_pairs=True) for model in models]
         merging.merge(self._trainer, updates, rule)
 
     def publish(

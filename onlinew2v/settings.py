@@ -17,6 +17,7 @@ SOFTMAX_VOCAB_CAP = 4096
 DEFAULT_PAIR_BUDGET = 16_000_000
 # By then gradient steps have caught up with the counts, even if these would still fit.
 MOST_COUNTED_TOKENS = 25_000_000
+_WIDEST_REFIT = 512  # Dimensions. Even the smallest refit takes time by the cube of their number.
 
 
 def _setting(default: Any, kind: type, allowed: Any, *, none: bool = False) -> Any:
@@ -76,7 +77,8 @@ class Settings:
     def pair_budget(self) -> int:
         if self.max_pairs is not None:
             return self.max_pairs
-        return 0 if self.subwords or self.loss == "softmax" else DEFAULT_PAIR_BUDGET
+        is_unsuited = self.subwords or self.loss == "softmax" or self.vector_size > _WIDEST_REFIT
+        return 0 if is_unsuited else DEFAULT_PAIR_BUDGET
 
     @property
     def counted_tokens(self) -> int:

@@ -22,7 +22,7 @@ def _require_counts(trainer: Trainer) -> None:
     raise NoCountsError(
         "this model's co-occurrence counts have been freed, and it learns by gradient steps alone:"
         f" a model keeps them until `max_pairs` is spent, {trainer.settings.counted_tokens:,}"
-        " tokens are learned or a refit is final, and a checkpoint of format version 1 has none"
+        " tokens are learned or a refit is final; a checkpoint of format version 1 has none"
     )
 
 

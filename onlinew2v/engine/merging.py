@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from onlinew2v.core.machine.arrays import zeros
 from onlinew2v.core.machine.structs import whole_or_undone
 from onlinew2v.core.parts.matrix import Matrix, new_scratch
+from onlinew2v.core.parts.pairs import beyond, renumbered
 from onlinew2v.core.parts.sketch import Sketch
 from onlinew2v.core.passes import combine, edits
 from onlinew2v.core.passes.observe import EVICTION_MARGIN
@@ -37,10 +38,17 @@ class Update:
     arrays: dict[str, Any]
 
     @classmethod
-    def of(cls, trainer: Trainer, since: int) -> "Update":
+    def of(cls, trainer: Trainer, since: int, with_pairs: bool = False) -> "Update":
+        """A trainer that is restored from an update without pairs becomes a share.
+
+        A share counts pairs from nothing, and its own updates always bring them back.
+        """
         with trainer.paused:
             meta, arrays = checkpoint.export(trainer, since)
-            meta["numbers"]["pairs.is_counting"] = 0
+            if with_pairs or trainer.state.pairs.is_share:
+                arrays["pair_entries"] = trainer.state.pairs.sorted()
+            else:
+                meta["numbers"]["pairs.is_share"] = 1
             arrays["keys"] = trainer.state.vocab.keys[: trainer.state.vocab.extent]
             return cls(
                 meta,
@@ -213,6 +221,18 @@ class _Merge:
                 self.base, spelled, counts[extent + np.searchsorted(keys[extent:], theirs[rows])]
             )
 
+    def _add_pairs(self) -> None:
+        pairs = self.state.pairs
+        if not all(update.number("pairs.is_counting") for update in self.updates):
+            pairs.release()  # A refit from counts that lack a copy's text would undo its learning.
+        if not pairs.is_counting:
+            return
+        ours = pairs.sorted().copy()
+        for update in self.updates:
+            rows = _rows_of(self.base, update.arrays["keys"])
+            theirs = renumbered(update.arrays["pair_entries"], rows)
+            pairs.add(theirs if update.number("pairs.is_share") else beyond(theirs, ours))
+
     def _rows_in_base(self, update: Update, name: str, theirs: RowIds) -> RowIds:
         if name != "ngrams":
             return _rows_of(self.base, update.arrays["keys"][theirs])
@@ -260,11 +280,11 @@ class _Merge:
         self.base.schedule.maintain()
 
     def run(self, rule: int) -> None:
-        self.state.pairs.release()
         for part, rows in self.state.parts():
             part.detach(rows)
         self._unite(*self._count())
         self._age_sketch()
+        self._add_pairs()
         for name, (matrix, used) in self.state.matrices().items():
             self._combine(name, matrix, used, rule)
         self._advance_clock()

@@ -34,7 +34,7 @@ def plain_pmi(counts):
 def plain_refit(state, size):
     """The method of docs/refit.md, with dense matrices and an SVD at every step."""
     counts = dense_counts(state)
-    ppmi = plain_pmi(counts).clip(0)
+    ppmi = (plain_pmi(counts) - 0.3).clip(0)
     olds = [
         matrix.rows(len(counts), size).astype(float) for matrix in (state.inputs, state.outputs)
     ]
@@ -89,17 +89,17 @@ def test_refits_find_topics_that_small_steps_miss(arguments):
 
 
 def test_refits_come_as_the_stream_grows_by_a_fifth_until_one_half_life():
-    model, times = trained([], half_life=20_000), []
-    for sentence in topic_sentences(4000):
+    model, times = trained([], half_life=4000), []
+    for sentence in topic_sentences(1000):
         model.learn_one(sentence)
         if trainer_of(model).state.pairs.refits > len(times):
             times.append(model.stats.tokens)
-    assert times == pytest.approx([10_000, 12_000, 14_400, 17_280, 20_000], abs=60)
+    assert times == pytest.approx([2000, 2400, 2880, 3456, 4000], abs=60)
     assert model.stats.pairs == 0
 
 
 @pytest.mark.parametrize(
-    "arguments", [{}, {"max_vocab_size": 60}, {"max_pairs": 6000}, {"loss": "hs"}], ids=str
+    "arguments", [{}, {"max_vocab_size": 60}, {"max_pairs": 4000}, {"loss": "hs"}], ids=str
 )
 def test_batching_saving_and_reading_change_no_bit(arguments):
     sentences, model = churning_sentences(1500), trained([], **arguments)

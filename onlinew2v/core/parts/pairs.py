@@ -22,7 +22,7 @@ MAX_COUNT = (1 << COUNT_BITS) - 1
 SORTED_AT_ONCE = 1 << 20  # Items of the log.
 # What an occurrence adds to a pair's count, by distance. This falls a little faster than
 # 1 / distance, which suits analogies and item streams, and small numbers take one byte in a file.
-NEARNESS = (32, 13, 7, 4, 3, 2, 2, 1, 1, 1)
+NEARNESS = (32, 13, 7, 4, 2, 1, 1)
 _BASKET_NEARNESS = (1,) * 16  # Where order means nothing. A longer reach would only cost time.
 _END, _GAP = -1, -2  # In the log: a sentence's end, and a word that is not to be counted.
 _MOST_PACKED_BYTES = 10  # Of one entry.
@@ -31,6 +31,8 @@ _SMALL, _LARGE = 1 << 18, 1 << 25  # Items. Large arrays are reserved at once, a
 
 class Pairs(Part):
     is_counting: SavedInt
+    # A share is a copy of a model on a cluster. It counts only its own text, so it cannot refit.
+    is_share: SavedInt
     budget: int
     nearness: I32
     entries: I64
@@ -76,6 +78,7 @@ class Pairs(Part):
             self.release()
             return
         require(self.budget, "there are pairs, but `max_pairs` allows none")
+        self.size = self.logged = self.merged = 0
         if len(packed := stored.read("pairs")):
             require(packed.dtype == np.uint8 and packed.ndim == 1 and packed[-1] < 128, "the pairs")
             self._reserve_entries(len(packed) // 2)
@@ -93,10 +96,19 @@ class Pairs(Part):
             stop = min(self.merged + SORTED_AT_ONCE - done % SORTED_AT_ONCE, self.logged)
             new = self.reserve_workspace((stop - self.merged) * len(self.nearness) + 1)
             new = new[: _expand(self, stop, new)]
-            new.sort()
-            self._reserve_entries(self.size + len(new))
-            _merge(self, new, stop)
+            self._take_in(new, stop)
         return self.entries[: self.size]
+
+    def add(self, entries: I64) -> None:
+        """Add another model's counts, which are overwritten, and make a census due."""
+        if not self.is_spent():
+            self._take_in(entries, 0)
+        self.allowance = 0
+
+    def _take_in(self, new: I64, stop: int) -> None:
+        new.sort()
+        self._reserve_entries(self.size + len(new))
+        _merge(self, new, stop)
 
     def count(self) -> int:
         """The number of pairs: exact while that is quick, and then as of the last census."""
@@ -155,6 +167,23 @@ def new_pairs(budget: int, window: int | None, most_tokens: int, cap: int, strid
         pairs.voided = zeros(min(cap, COUNTED_ROWS), np.int32)
         pairs.take_census()
     return pairs
+
+
+def renumbered(entries: I64, rows: I64) -> I64:
+    """Entries in which row r has become `rows[r]`, but for those of a word that has no row."""
+    firsts, seconds = (rows[old] for old in np.divmod(entries >> COUNT_BITS, COUNTED_ROWS))
+    high, low = np.maximum(firsts, seconds), np.minimum(firsts, seconds)
+    renamed: I64 = (high << ROW_BITS | low) << COUNT_BITS | entries & MAX_COUNT
+    return renamed[(low >= 0) & (high < COUNTED_ROWS)]
+
+
+def beyond(entries: I64, earlier: I64) -> I64:
+    """What entries have gained since they were `earlier`, which is sorted."""
+    if not len(earlier):
+        return entries
+    before = earlier[np.searchsorted(earlier, entries & ~MAX_COUNT).clip(max=len(earlier) - 1)]
+    counted = np.where((before ^ entries) >> COUNT_BITS, 0, before & MAX_COUNT)
+    return (entries - counted)[entries & MAX_COUNT > counted]
 
 
 @inline

@@ -23,6 +23,7 @@ from onlinew2v.vectors.store import normalized
 Dense = NDArray[np.float32]
 
 CONTEXT_SMOOTHING = 0.75  # Without it, PMI overrates rare contexts.
+_SHIFT = 0.3  # Taken off every PMI, since the weakest associations are mostly chance.
 # Floats in each of the two dense matrices, which bounds a refit's memory and its pause.
 _MOST_FLOATS = 1 << 25
 _ANCHORS = 10_000  # The most frequent words, which set the fit's centre and its rotation.
@@ -75,6 +76,7 @@ def _association(entries: I64, totals: F64, rows: I64, stride: int) -> Associati
     places[rows] = np.arange(len(rows))
     as_word, as_context = np.full((2, len(totals)), np.inf, np.float32)
     as_word[rows], as_context[rows] = (terms[rows] for terms in pmi_terms(totals))
+    as_word += _SHIFT
     longest = len(rows) + 2 * GROUP
     return Association(
         entries=entries,

@@ -16,7 +16,7 @@ _WORDS_PER_REBUILD_TOKEN = 4  # A rebuild visits every word, so a large tree wai
 # Gradient steps blur what a refit has found, so the next one comes when the stream has grown by
 # this ratio. All refits together then take about eight times as long as the last.
 _REFIT_GROWTH = 1.2
-_FIRST_REFIT = 10_000  # Tokens.
+_FIRST_REFIT = 2000  # Tokens. Even so early, a refit helps a classifier behind the model.
 _NEVER = 1 << 62
 
 
@@ -57,13 +57,16 @@ class Schedule:
         is_last = tokens >= self._counted_tokens or pairs.is_spent()
         if not is_last:
             pairs.take_census()
-        if tokens >= self._refit_due() or (is_last and tokens > pairs.refitted_at):
+        is_due = tokens > pairs.refitted_at if is_last else tokens >= self._refit_due()
+        if is_due and not pairs.is_share:
             refitting.refit(self._state)
         if is_last:
             pairs.release()
 
     def _refit_due(self) -> int:
-        return max(int(self._state.pairs.refitted_at * _REFIT_GROWTH), _FIRST_REFIT)
+        pairs = self._state.pairs
+        grown = max(int(pairs.refitted_at * _REFIT_GROWTH), _FIRST_REFIT)
+        return _NEVER if pairs.is_share else grown
 
     def _census_due(self) -> int:
         pairs = self._state.pairs

@@ -10,7 +10,7 @@ from helpers import churning_sentences, state_of, topic_sentences, trained
 
 from onlinew2v import FormatError, Word2Vec
 from onlinew2v.core.parts import pairs
-from onlinew2v.engine import checkpoint
+from onlinew2v.engine import checkpoint, merging
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.model import trainer_of
 from onlinew2v.storage import container
@@ -64,6 +64,32 @@ def test_a_word_that_leaves_takes_its_pairs_whenever_the_log_is_sorted():
             assert held_counts(model) == expected
     assert model.stats.evictions > 20
     assert held_counts(model) == expected
+
+
+@pytest.mark.parametrize("as_shares", [False, True])
+def test_a_merge_adds_what_each_copy_has_counted(as_shares):
+    sentences = churning_sentences(900)
+    base = trained(sentences[:300])
+    trainer, refits = trainer_of(base), base.stats.refits
+    copies, sent = [copy.deepcopy(base) for _ in range(2)], merging.Update.of(trainer, 0)
+    for model, text in zip(copies, (sentences[300::2], sentences[301::2]), strict=True):
+        if as_shares:
+            checkpoint.restore(trainer_of(model), sent.meta, checkpoint.InMemory(sent.arrays))
+        model.learn_many(text)
+        assert (model.stats.refits == refits) == as_shares
+    base.merge(copies)
+    assert held_counts(base) == plain_counts(sentences)
+    assert base.stats.refits == refits + 1
+
+
+def test_a_merge_frees_the_counts_when_a_copy_has_or_when_they_are_spent():
+    for budget, final in ((None, True), (300, False)):
+        base = trained([], max_pairs=budget)
+        copies = [trained([[f"{side}{i}" for i in range(30)]], max_pairs=budget) for side in "ab"]
+        if final:
+            copies[0].refit(final=True)
+        base.merge(copies)
+        assert (base.stats.pairs, base.stats.refits) == (0, not final)
 
 
 def test_a_count_stops_at_its_limit():
