@@ -1,7 +1,7 @@
 import gensim
 import numpy as np
 import pytest
-from helpers import topic_sentences
+from helpers import topic_sentences, trained
 
 from onlinew2v import SettingsError, Word2Vec
 from onlinew2v.vectors.store import normalized
@@ -12,7 +12,8 @@ from onlinew2v.vectors.store import normalized
     [{}, {"loss": "hs"}, {"architecture": "cbow"}, {"subwords": (2, 3)}, {"vectors": "sum"}],
     ids=str,
 )
-def test_imported_vectors_train_on_and_keep_their_neighbours(topics, tmp_path, settings):
+def test_imported_vectors_train_on_and_keep_their_neighbours(tmp_path, settings):
+    topics = trained(topic_sentences(4000), max_pairs=0)
     topics.wv.save_word2vec_format(tmp_path / "v.bin", binary=True)
     model = Word2Vec.from_vectors(tmp_path / "v.bin", max_vocab_size=105, sample=0, **settings)
     assert model.wv.index_to_key == topics.wv.index_to_key and np.array_equal(
