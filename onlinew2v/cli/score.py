@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from onlinew2v.cli.display import logger
-from onlinew2v.cli.options import EXISTING, POSITIVE, argument_options
+from onlinew2v.cli.options import EXISTING, POSITIVE
 from onlinew2v.cli.sources import open_sources, reading_options
 from onlinew2v.cli.wording import printable
 from onlinew2v.errors import SentenceError, SourceError
@@ -42,7 +42,6 @@ class _Scored(NamedTuple):
 @click.option("--top", "-n", type=POSITIVE, help="Print only this many, the most surprising first.")
 @click.option("--above", type=float, metavar="NATS", help="Print only those that score more.")
 @reading_options
-@argument_options("stream/session.py", "Session.learn", skip_bad=bool)
 @click.option("--skip-bad", is_flag=True, help="Skip bad records, as --follow always does.")
 def score(model: Path, sources: tuple[str, ...], **options: Any) -> None:
     """Print how much each record of SOURCES surprises the checkpoint MODEL.
