@@ -15,7 +15,7 @@ _LABEL_ASPECT = 3.0
 _MOST_TO_SPREAD = 1500  # Spreading takes cubic time, and so many points fill a map anyway.
 # How far points move to fill the page. The rest of t-SNE's layout leaves gaps between groups.
 # A few words fall into tight clumps, and many into loose ones that more spreading would blur.
-_SPREAD_BY_WORDS = ((100, 250), (0.72, 0.45))
+_SPREAD_BY_WORDS = ((100, 250), (0.72, 0.52))
 _CLUSTERS = 12
 
 

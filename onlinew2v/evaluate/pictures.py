@@ -29,6 +29,10 @@ _SIDES: tuple[tuple[str, str, int, int], ...] = (
     ("right", "center", -4, 0),
     ("center", "bottom", 0, 3),
     ("center", "top", 0, -3),
+    ("left", "bottom", 2, 2),
+    ("left", "top", 2, -2),
+    ("right", "bottom", -2, 2),
+    ("right", "top", -2, -2),
 )
 
 
@@ -45,7 +49,7 @@ def colours_of(word_map: WordMap) -> list[str]:
 
 def font_size(word_map: WordMap) -> int:
     """The fewer the words, the larger their labels."""
-    return 15 if len(word_map.words) <= 100 else 12 if len(word_map.words) <= 300 else 10
+    return 15 if len(word_map.words) <= 100 else 11 if len(word_map.words) <= 300 else 10
 
 
 def _new_axes(width: float, height: float) -> Any:
@@ -79,8 +83,8 @@ def _fonts_for(text: str) -> list[str]:
         if not missing:
             return families
     logger.warning(
-        "no installed font has %s, so they show as boxes; install a Noto font for that script,"
-        " such as Noto Sans CJK (fonts-noto-cjk on Debian) for Chinese",
+        "no installed font has %s, so they show as boxes; install Noto fonts (on Debian,"
+        " fonts-noto-cjk for Chinese, Japanese and Korean, and fonts-noto-core for other scripts)",
         "".join(map(chr, sorted(missing)[:10])),
     )
     return families or ["DejaVu Sans"]
@@ -126,7 +130,7 @@ def _add_labels(axes: Any, word_map: WordMap) -> None:
         text = axes.annotate(label, point, (0, 0), textcoords="offset points", **style)
         for across, down, *offset in sides:
             text.set(ha=across, va=down, position=offset)
-            box = text.get_window_extent().padded(8 if index < word_map.centres else 1).extents
+            box = text.get_window_extent().padded(8 if index < word_map.centres else 2).extents
             if not ((taken[:, :2] < box[2:]) & (taken[:, 2:] > box[:2])).all(axis=1).any():
                 taken = np.vstack([taken, box])
                 break

@@ -10,13 +10,15 @@ ESCAPE = "\x1b"
 # ECMA-48's codes. Those of colours and links take no room on a screen, so a word may hold one.
 _STYLE_CODE = re.compile(r"\x1b(?:\[[0-?]*[mK]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()][0-~])")
 _OTHER_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[0-~])")
-# As syslog and JSON write the escape of a colour code.
-_SPELLED_ESCAPE = re.compile(r"(?:#033|\\033|\\x1b|\\u001b)(?=\[)")
+# As syslog, JSON and shells spell the start of a colour code.
+_SPELLED_ESCAPES = ("#033[", "^[[", "\\033[", "\\x1b[", "\\u001b[", "\\e[")
 # Only Turkish and its kin have these letters, and there a capital I stands for a dotless one.
 _TURKISH_CAPITAL_I = re.compile(r"[İĞ]\w+|I(?=\w{0,40}[ıİğĞ])")
 _DOT_ABOVE = "\N{COMBINING DOT ABOVE}"
 # Feeds of posts deliver these characters as HTML.
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&#x27;": "'", "&amp;": "&"}
+_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&#x27;": "'"}
+_ENTITIES |= {"&nbsp;": " ", "&amp;": "&"}
+_LINE_BREAK = re.compile("<br ?/?>")
 _HAN_OR_ASCII = re.compile("[!-~" + "".join(f"{chr(a)}-{chr(b)}" for a, b in HAN) + "]+")
 
 
@@ -24,8 +26,8 @@ def cleaned(text: str, name: str) -> str:
     """The text as the built-in tokenizer `name` scans it. The scan itself folds ASCII case."""
     if name == "whitespace":
         return text
-    if name == "log" and ("#" in text or "\\" in text) and ("033[" in text or "1b[" in text):
-        text = _SPELLED_ESCAPE.sub(ESCAPE, text)
+    if name == "log":
+        text = _with_plain_signs(text)
     if ESCAPE in text:
         text = _OTHER_CODE.sub(" ", _STYLE_CODE.sub("", text))
     if name == "social":
@@ -36,11 +38,24 @@ def cleaned(text: str, name: str) -> str:
     return _segmented(text) if name == "chinese" else text
 
 
+def _with_plain_signs(text: str) -> str:
+    if "#" in text or "^" in text or "\\" in text:  # One character is the quickest to look for.
+        for spelled in _SPELLED_ESCAPES:
+            if spelled[0] in text:
+                text = text.replace(spelled, ESCAPE + "[")
+    return text.replace("\N{FULLWIDTH COLON}", ":")
+
+
 def _as_typed(text: str) -> str:
     if "&" in text:
         for entity, character in _ENTITIES.items():
             text = text.replace(entity, character)
-    return text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    if "<" in text:
+        text = _LINE_BREAK.sub(" ", text)
+    if text.isascii():
+        return text
+    text = text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return text.replace("\N{FULLWIDTH NUMBER SIGN}", "#")
 
 
 def _lower_case(text: str) -> str:

@@ -46,6 +46,7 @@ SOCIAL = [
     ("mail jo.smith+x@my-host.co.uk. me@home", "mail <email> me home"),
     ("yes:) :-( ;) :D :P :'( :/ :))) =) :3", "yes :) :-( ;) :d :p :'( :/ :) =) :3"),
     ("<3 &lt;3 </3 ^_^ -_- >:( o_O xD", "<3 <3 </3 ^_^ -_- >:( o_o xd"),
+    ("a&nbsp;b<br />r/Python and/or ＃タグ bbc.co.uk", "a b r/python and or #タグ <url>"),
     ("note:Do x=(1) 2<3 c:/dir a:(b)", "note do x 1 2 3 c dir a b"),
 ]
 LOG = [
@@ -67,6 +68,7 @@ LOG = [
     ),
     ("token=abc&page=two bypass=on tokens=5", "token <secret> page two bypass on tokens <num>"),
     (r"#033[32mThe river#033[0m \u001b[1mruns", "the river runs"),
+    ('{"field":"password","why":"short"}', "field password why short"),
     ("key=colour monkey=ape", "key colour monkey ape"),
     ("bearer token expired", "bearer token expired"),
     ("http://host:80/a@b", "http host <num> a b"),
@@ -94,6 +96,8 @@ SECRETS = [
     *("Cookie: a=X; b=X", "Set-Cookie: a=X", "run --password X", "run --db-token=X"),
     *("postgres://jo:X@db/app", "redis://:X/X@X@db", "<password>X X</password>"),
     *("a%26password%3DX", "with PASSWORD 'X X'", "\x1b[36mpassword=\x1b[0mX"),
+    *("[('Authorization', 'Basic X')]", "['mysql', '--password', 'X']", "(b'token', b'X')"),
+    *('{"name": "password", "value": "X"}', "passwords=[X, X]", "密码：X", "^[[36mtoken^[[0m=X"),
     *("STRIPE_KEY=X", "password_new=X", "secret_id=X", "a&pw=X"),
 ]
 STATUSES = [

@@ -55,6 +55,11 @@ def test_vector_files_as_people_have_them(content, pack, tmp_path):
         (b"a 1 2\nb 1\n", "line 2 has 1 values"),
         (b"a 1.0 2.0\nb 1.0 2.0 3.0\n", "line 2 has 3 values"),
         (b"2 2\na 1 two\nb 1 2.0\n", "line 2 has 'two'"),
+        (b"2 3\na 1 2 3 4\nb 4 5 6 7\n", "most rows.*more than the 3 values"),
+        (b" 0 1 2\na 1 2 3\nb 4 5 6\n", "most rows"),
+        (b"0.1\t0.2\t0.3\n0.4\t0.5\t0.6\n", "only numbers"),
+        (b"cat\tdog\t7.5\n", "one number a line"),
+        (b"1 3\na " + np.array([0.1, 0.2, 0.43], ">f4").tobytes(), "little-endian"),
         (b"a 1,5 2,5\n", "line 1 .* no commas"),
         (b"word,x,y\na,1,2\n", "line 1 .* spaces between"),
         (b"2 2\na 1 2\ncup nan nan\n", "'cup' .* NaN .* remove"),
@@ -74,6 +79,12 @@ def test_a_bad_vector_file_names_itself_and_its_fault(content, cause, tmp_path):
     (tmp_path / "my.vec").write_bytes(content)
     with pytest.raises(FormatError, match=rf"my\.vec.*{cause}"):
         Word2Vec.from_vectors(tmp_path / "my.vec")
+
+
+def test_a_word_that_may_be_a_row_with_a_value_too_many_is_reported(tmp_path):
+    (tmp_path / "v").write_text("a 1 2\nroute 66 3 4\nc 5 6\n")
+    with pytest.warns(UserWarning, match="1 words .* 'route 66'"):
+        assert read_vectors(tmp_path / "v")[0] == ["a", "route 66", "c"]
 
 
 def test_a_checkpoint_is_not_taken_for_vectors(topics, tmp_path):

@@ -20,7 +20,7 @@ SECRET_NAMES = _cues(
     "password|passwd|passphrase|passcode|pwd| pw| pass|dbpass|userpass|secret|token"
     "|credential|credentials|-key|?key|&key|api_key|access_key|private_key|account_key|app_key"
     "|client_key|license_key|master_key|encryption_key|signing_key|session_key"
-    "|&sig|signature|session_id|sessid| auth| jwt| otp| pin| psk"
+    "|&sig|signature|session_id|sessid| auth| jwt| otp| pin| psk|passwords|secrets|密码"
 )
 # These may follow a secret's name, as in `secret_key_base` and `passwordConfirmation`.
 NAME_ENDINGS = _cues("_key|_base|_value|_hash|_confirm|_confirmation|_new|_old|_plain|-id")

@@ -26,9 +26,10 @@ from onlinew2v.core.portable.scan import (
     match_end,
 )
 
-_EQUALS, _BACKSLASH, _PERCENT, _LESS, _GREATER = b"=\\%<>"
+_EQUALS, _BACKSLASH, _PERCENT, _LESS, _GREATER, _COMMA = b"=\\%<>,"
 _QUOTES, _OPENERS, _CLOSERS = b"\"'`", b"[{(", b"]})"
 _SCHEME_WORDS = (b"bearer", b"basic", b"token")
+_VALUE_KEYS = (b"value",)
 _LONGEST_NAME = 64  # No search for a name goes further, so that a line's time stays linear.
 
 
@@ -59,11 +60,24 @@ def value_start(text: Any, start: int, stop: int, name_end: int) -> int:
             return sign + 3 if byte_at(text, sign + 2, start, stop) == ord("d") else name_end
         return sign + 1 if byte == _GREATER and following > SPACE else name_end  # <password>x
     if after_name > name_end:
-        return name_end
+        return second_of_pair(text, sign + 1, stop, name_end) if byte == _COMMA else name_end
     if is_among(byte, _QUOTES) or (byte != DASH and is_flag(text, start, name_end)):
         return sign
     is_scheme = ends_in(text, start, name_end, SCHEMES)
     return sign if is_scheme and match_end(text, sign, stop, _SCHEME_WORDS) == sign else name_end
+
+
+def second_of_pair(text: Any, at: int, stop: int, otherwise: int) -> int:
+    """Where the value starts in `("password", "x")` or `"name": "password", "value": "x"`."""
+    at = skip(text, at, stop, b" ")
+    inside = skip(text, at, stop, b"\"'\\")
+    if inside == at:
+        return at if is_among(byte_at(text, at + 1, at, stop), _QUOTES) else otherwise  # b'x'
+    sign = skip(text, name_run_end(text, inside, stop), stop, b"\"'\\")
+    if byte_at(text, sign, at, stop) != COLON or not is_among(text[sign - 1], _QUOTES):
+        return at
+    is_value = match_end(text, inside, stop, _VALUE_KEYS) > inside
+    return skip(text, sign + 1, stop, b" ") if is_value else otherwise
 
 
 def is_flag(text: Any, start: int, name_end: int) -> bool:

@@ -31,10 +31,10 @@ from onlinew2v.core.portable.scan import (
 )
 
 _HASH, _DOLLAR, _PLUS, _APOSTROPHE, _AMPERSAND = b"#$+'&"
-_HAS_RULE = bytes(byte in b"#$&'(+,-.:;<=>@\\^" for byte in range(256))
+_HAS_RULE = bytes(byte in b"#$&'(+,-./:;<=>@\\^" for byte in range(256))
 _FACES = tuple(rb"<3 </3 ^_^ ^-^ ^.^ ^^ -_- -.- >_< >.< ._. ;_; \o/ >:( >:-( >:) (-: (:".split())
 _NAME_ENDINGS = (b"js", b"net", b"io", b"ai", b"py")
-_DOMAINS = (b"com", b"org", b"edu", b"gov")
+_DOMAINS = (b"com", b"org", b"edu", b"gov", b"co.uk", b"ac.uk")
 _DOMAINS_WITH_PATH = tuple(b"net io ai co ly me be gl gg tv it to us uk de fr ru app dev".split())
 _WWW = (b"www",)
 _LONGEST_NAME = 100  # In bytes. Joining stops here, far below the limit on a token's length.
@@ -144,6 +144,8 @@ def name_end(text: Any, word: int, sign: int, stop: int, kinds: Any, is_word: bo
         joins = True
     elif is_digit(after):  # 3.14, 10:30, 1,000, covid-19
         joins = is_among(byte, b".:,") if is_digit(before) else byte == DASH
+    elif byte == SLASH:  # r/python
+        joins = sign - word == 1 and is_among(before, b"ru")
     elif byte == _AMPERSAND:  # at&t, r&b
         joins = sign - word <= 2 and is_initial(text, sign + 1, word, stop)
     elif byte == DOT:  # node.js, u.s.a, o.o

@@ -1,11 +1,10 @@
-"""Tell what a file of vectors is, read it, and check what it held."""
+"""Tell what a file of vectors is, and read it."""
 
 import codecs
 import io
 import itertools
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -15,16 +14,14 @@ from onlinew2v.errors import FormatError, SettingsError
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.storage.compression import decompressed
 from onlinew2v.vectors.store import Vectors
-from onlinew2v.vectors.word2vec_files import binary_rows, text_rows
+from onlinew2v.vectors.word2vec_files import binary_rows, checks, text_rows
+from onlinew2v.vectors.word2vec_files.checks import CONVERT, LONGEST_LINE
 from onlinew2v.vectors.word2vec_files.text_rows import NUMBER, WHITE_SPACE, Line
 
-_LONGEST_LINE = 1 << 20
+_ABSURD_VALUE = 1e20  # Floats whose bytes are in the wrong order soon reach it.
 _HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s*", re.ASCII)
 _BINARY_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*\n")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\udc80-\udcff]")
-# No command has a flag for this argument, so it is not in backticks.
-_CONVERT = "convert it to UTF-8, or give its encoding to WordVectors.load_word2vec_format()"
 _SAVE_WITH_GENSIM = "and write its vectors with save_word2vec_format()"
 # How the files that are mistaken for vectors start, what each is, and what to do with it.
 _OTHER_FILES = {
@@ -65,7 +62,7 @@ def read_vectors(
         file = decompressed(raw, name)
         try:
             words, vectors = _read(file, limit, binary, encoding, errors, no_header)
-            _check_values(words, vectors)
+            checks.check_values(words, vectors)
         except FormatError:
             raise
         except UnicodeError as error:
@@ -75,8 +72,8 @@ def read_vectors(
         except ValueError as error:
             raise FormatError(f"{name} cannot be read as word vectors: {error}") from None
     if unicode_errors is None:
-        words = _with_escapes(words, name, encoding)
-    return _without_repeats(words, vectors, name)
+        words = checks.with_escapes(words, name, encoding)
+    return checks.without_repeats(words, vectors, name)
 
 
 def _check_arguments(limit: int | None, encoding: str, errors: str) -> None:
@@ -110,7 +107,7 @@ def _read(
     errors: str,
     no_header: bool | None,
 ) -> tuple[list[str], Vectors]:
-    head = file.read(_LONGEST_LINE)
+    head = file.read(LONGEST_LINE)
     _refuse_other_files(head, encoding)
     header = None if no_header else _BINARY_HEADER.match(head)
     is_binary = header is not None and not _is_text(head[header.end() :], int(header[2]))
@@ -123,7 +120,7 @@ def _read(
         return [word.decode(encoding, errors) for word in spellings], vectors
     # A word may hold a carriage return, so that ends a line only in a file with no newline.
     newline = "\n" if b"\n" in head else "\r"
-    whole = io.BufferedReader(_Resumed(head, file), _LONGEST_LINE)
+    whole = io.BufferedReader(_Resumed(head, file), LONGEST_LINE)
     return _read_text(_lines(io.TextIOWrapper(whole, encoding, errors, newline)), limit, no_header)
 
 
@@ -133,7 +130,7 @@ def _refuse_other_files(head: bytes, encoding: str) -> None:
             raise ValueError(f"it is {description}")
     marked = next((name for mark, name in _WIDE_MARKS.items() if head.startswith(mark)), None)
     if marked and not codecs.lookup(encoding).name.startswith(marked):
-        raise ValueError(f"it is {marked.upper()}; {_CONVERT}")
+        raise ValueError(f"it is {marked.upper()}; {CONVERT}")
 
 
 def _is_text(rows: bytes, size: int) -> bool:
@@ -146,9 +143,9 @@ def _is_text(rows: bytes, size: int) -> bool:
 
 
 def _lines(file: io.TextIOWrapper) -> Iterator[Line]:
-    for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
-        if len(line) == _LONGEST_LINE:
-            raise ValueError(f"line {number} is past the limit of {_LONGEST_LINE:,} characters")
+    for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
+        if len(line) == LONGEST_LINE:
+            raise ValueError(f"line {number} is past the limit of {LONGEST_LINE:,} characters")
         line = line.removeprefix("\ufeff") if number == 1 else line
         if line.lstrip(WHITE_SPACE):
             yield number, line
@@ -164,74 +161,29 @@ def _read_text(
         if no_header is False:
             raise ValueError("it has no header; pass `no_header=True`, or leave that out")
         rows = itertools.islice(itertools.chain([first], lines), limit)
-        return text_rows.read_rows(rows, text_rows.size_of(first))
-    promised, size = int(header[1]), int(header[2])
-    _check_header(promised, size)
-    words, vectors = text_rows.read_rows(itertools.islice(lines, limit), size)
-    _check_count(promised, len(words), limit)
+        words, vectors = text_rows.read_rows(rows, text_rows.size_of(first))
+        if no_header is None:
+            checks.refuse_other_tables(words, vectors)
+    else:
+        promised, size = int(header[1]), int(header[2])
+        checks.check_header(promised, size)
+        words, vectors = text_rows.read_rows(itertools.islice(lines, limit), size)
+        checks.check_count(promised, len(words), limit)
+    checks.check_row_lengths(words, vectors)
     return words, vectors
 
 
 def _read_binary(
     file: BinaryIO, promised: int, size: int, limit: int | None
 ) -> tuple[list[bytes], Vectors]:
-    _check_header(promised, size)
+    checks.check_header(promised, size)
     words, vectors, rest = binary_rows.read_rows(file, min(promised, limit or promised), size)
-    _check_count(promised, len(words), limit)
+    checks.check_count(promised, len(words), limit)
     if len(words) == promised and (rest + file.read(1)).strip():
         raise ValueError(
             f"there is more after the {promised:,} words of {size:,} dimensions that its header"
             " promises; mend the header, or save the vectors again as 32-bit floats"
         )
+    if _ABSURD_VALUE < max(np.fmax.reduce(vectors, None), -np.fmin.reduce(vectors, None)) < np.inf:
+        raise ValueError("its values are absurdly large; save them as little-endian 32-bit floats")
     return words, vectors
-
-
-def _check_header(promised: int, size: int) -> None:
-    if not (promised and 0 < size <= _LONGEST_LINE):
-        raise ValueError(f"its header gives {promised:,} words of {size:,} dimensions")
-
-
-def _check_count(promised: int, found: int, limit: int | None) -> None:
-    if found != min(promised, limit or promised):
-        raise ValueError(
-            f"its header promises {promised:,} words, but it holds {found:,}; fetch it again if it"
-            " was cut short, or mend the header if it was edited"
-        )
-
-
-def _check_values(words: list[str], vectors: Vectors) -> None:
-    is_finite = np.isfinite(vectors.min(axis=1)) & np.isfinite(vectors.max(axis=1))
-    if len(faulty := np.flatnonzero(~is_finite)):
-        raise ValueError(
-            f"the vector of {words[faulty[0]][:80]!r} (word {faulty[0] + 1:,}) holds NaN or"
-            f" infinity, as {len(faulty):,} of {len(words):,} do; remove those words and lower the"
-            " header's count, or train the vectors again"
-        )
-
-
-def _with_escapes(words: list[str], name: str, encoding: str) -> list[str]:
-    """word2vec.c cuts long words in mid-character, so published files hold such bytes."""
-    broken = [i for i, word in enumerate(words) if not word.isascii() and _UNDECODED.search(word)]
-    for i in broken:
-        words[i] = words[i].encode(encoding, "surrogateescape").decode(encoding, "backslashreplace")
-    if broken:
-        warnings.warn(
-            f"{name} is not {encoding} in {len(broken):,} of its {len(words):,} words, which are"
-            f" spelled with escapes, like {words[broken[0]][:80]!r}; if it has another encoding,"
-            f" {_CONVERT}",
-            stacklevel=4,
-        )
-    return words
-
-
-def _without_repeats(words: list[str], vectors: Vectors, name: str) -> tuple[list[str], Vectors]:
-    if len(set(words)) == len(words):
-        return words, vectors
-    first_rows: dict[str, int] = {}
-    for row, word in enumerate(words):
-        first_rows.setdefault(word, row)
-    warnings.warn(
-        f"{name}: {len(words) - len(first_rows):,} words were listed again; the first is kept",
-        stacklevel=4,
-    )
-    return list(first_rows), vectors[list(first_rows.values())]

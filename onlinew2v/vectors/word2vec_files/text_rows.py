@@ -45,6 +45,12 @@ def read_rows(lines: Iterator[Line], size: int) -> tuple[list[str], Vectors]:
     return words, np.frombuffer(values, np.float32).reshape(-1, size)
 
 
+def ending_in_numbers(words: list[str]) -> list[str]:
+    """Words such as `route 66`, which is also what a row with a value too many looks like."""
+    spaced = (word for word in words if " " in word or "\t" in word)
+    return [word for word in spaced if NUMBER.fullmatch(_SEPARATOR.split(word)[-1])]
+
+
 def _parse_plain(batch: list[Line], size: int) -> tuple[list[str], Vectors] | None:
     """With NumPy's fast parser; None if any word is empty or has a space, or a line is faulty."""
     separator = "\t" if "\t" in batch[0][1] else " "

@@ -12,7 +12,10 @@ from onlinew2v.vectors.store import Vectors
 
 _UNWRITABLE = re.compile("[ \t-\r\ud800-\udfff]|\\A\\Z")
 _TO_ESCAPE = re.compile("[% \t-\r\ud800-\udfff]")
-_OTHER_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".lz4", ".lzma", ".br", ".gzip", ".zstd")
+_OTHER_FORMATS = (
+    *(".zip", ".7z", ".rar", ".tar", ".tgz", ".lz4", ".lzma", ".br", ".gzip", ".zstd"),
+    *(".npy", ".npz", ".parquet", ".xlsx"),
+)
 _ROWS_AT_A_TIME = 1024
 
 
@@ -24,10 +27,10 @@ def write_word2vec(
     `WordVectors.save_word2vec_format` describes the arguments.
     """
     plain_name = without_compression_suffix(path).lower()
-    if plain_name.endswith(_OTHER_ARCHIVES):
+    if plain_name.endswith(_OTHER_FORMATS):
         raise SettingsError(
-            f"{os.fspath(path)} cannot be written as its name says; to compress the vectors, end"
-            f" the name in one of {', '.join(SUFFIXES)}, as in vectors.vec.gz"
+            f"{os.fspath(path)} cannot be written as its name says; end the name in .vec or"
+            f" .bin, and to compress it add one of {', '.join(SUFFIXES)}"
         )
     if binary is None:
         binary = plain_name.endswith(".bin")
