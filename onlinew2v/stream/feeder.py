@@ -1,8 +1,9 @@
 """Move records from several sources into a model."""
 
 import contextlib
+import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from onlinew2v.engine.trainer import Trainer
@@ -98,7 +99,8 @@ class Feeder:
         """Learn a little, or wait a little. False once every source has ended."""
         started, has_moved = time.monotonic(), False
         for lane in list(self._open):
-            records = lane.step()
+            with _collector_paused():
+                records = lane.step()
             has_moved |= records != 0
             if records is None:
                 self._open.remove(lane)
@@ -107,3 +109,15 @@ class Feeder:
         if not has_moved:
             time.sleep(max(started + _IDLE_SECONDS - time.monotonic(), 0))
         return bool(self._open)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A chunk's thousands of objects set off full collections, though all are freed at its end."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -2,25 +2,24 @@
 
 Events are only appended as they come. Now and then a sweep sorts them by key and time, cuts them
 into sequences, and gives out those that are finished. So events may come out of order, as they
-do from the partitions of a topic, and the state is three flat arrays.
+do from the partitions of a topic.
 """
 
 import logging
 import time
 from typing import Any
 
-import msgpack
 import numpy as np
 import xxhash
 
 from onlinew2v.stream.records.decoding import Decoded
 from onlinew2v.stream.records.fields import in_seconds
 from onlinew2v.stream.records.formats import RecordFormat
+from onlinew2v.stream.records.open_events import Array, OpenEvents
 from onlinew2v.text import encode
 
 logger = logging.getLogger("onlinew2v")
 
-Array = np.ndarray[Any, Any]
 Sequences = list[list[str]]
 
 DEFAULT_MAX_GAP = 1800.0
@@ -50,10 +49,7 @@ class Grouper:
         self._max_gap = format.max_gap or DEFAULT_MAX_GAP
         self._max_length = format.max_length or DEFAULT_MAX_LENGTH
         self._max_events = format.max_open_events or DEFAULT_MAX_OPEN_EVENTS
-        # The open events, in the order in which they came.
-        self._keys, self._times = bytearray(), bytearray()
-        self._tokens: list[str] = []
-        self._characters = 0
+        self._events = OpenEvents()
         self._uptime = 0.0  # The time of the events that have none of their own.
         self._latest = 0.0  # The event time that the stream has reached.
         self._quiet = 0.0  # Seconds without events since then.
@@ -61,7 +57,7 @@ class Grouper:
         self.cut_sequences = 0  # Ended for lack of room, while they might have gone on.
 
     def __len__(self) -> int:
-        return len(self._tokens)
+        return len(self._events)
 
     def add(self, events: Decoded) -> Sequences:
         """Take in events. Returns the sequences that had to make room for them."""
@@ -83,8 +79,8 @@ class Grouper:
         ended, start = [], 0
         while start < len(tokens):  # Sweeps fall on the same events however chunks are cut.
             part = slice(start, start := start + max(self._max_events - len(self), 1))
-            self._append(keys[part], times[part], tokens[part])
-            is_heavy = self._characters > _CHARACTERS_PER_EVENT * self._max_events
+            self._events.append(keys[part], times[part], tokens[part])
+            is_heavy = self._events.characters > _CHARACTERS_PER_EVENT * self._max_events
             if len(self) >= self._max_events or is_heavy:
                 ended += self._sweep(-np.inf, makes_room=True)
         return ended
@@ -97,7 +93,7 @@ class Grouper:
         """
         self._uptime += seconds
         self._quiet += seconds
-        if not self._tokens or (started := time.monotonic()) < self._sweep_at:
+        if not self._events or (started := time.monotonic()) < self._sweep_at:
             return []
         now = np.inf if self._quiet > self._max_gap else self._latest + self._quiet
         ended = self._sweep(now - self._max_gap)
@@ -107,40 +103,25 @@ class Grouper:
 
     def flush(self) -> Sequences:
         """End all the sequences."""
-        return self._sweep(np.inf) if self._tokens else []
+        return self._sweep(np.inf) if self._events else []
 
     def snapshot(self) -> dict[str, Any] | None:
         """The state, to be saved with the source's position."""
-        if not self._tokens:
-            return None
-        return {
-            "group_by": self._by,
-            "keys": bytes(self._keys),
-            "times": bytes(self._times),
-            "tokens": msgpack.packb(self._tokens, unicode_errors="surrogatepass"),
-        }
+        return self._events.snapshot() | {"group_by": self._by} if self._events else None
 
     def restore(self, snapshot: dict[str, Any] | None) -> Sequences:
         """Go on from a snapshot. If it was grouped by something else, its sequences end here."""
         if snapshot is None:
             return []
-        tokens = msgpack.unpackb(snapshot["tokens"], unicode_errors="surrogatepass")
-        times = np.frombuffer(snapshot["times"], "<f8")
-        self._append(np.frombuffer(snapshot["keys"], "<u8"), times, tokens)
-        self._uptime = float(times[-1])
+        self._events.restore(snapshot)
+        self._uptime = float(self._events["times"][-1])
         self._latest = self._uptime if self._uptime < time.time() else 0.0
         return [] if snapshot["group_by"] == self._by else self.flush()
 
-    def _append(self, keys: Array, times: Array, tokens: list[str]) -> None:
-        self._keys += keys.tobytes()
-        self._times += times.astype("<f8", copy=False).tobytes()
-        self._tokens += tokens
-        self._characters += sum(map(len, tokens))
-
     def _sweep(self, horizon: float, makes_room: bool = False) -> Sequences:
         """Take out the sequences that are full, or whose last event is before the horizon."""
-        keys, times = np.frombuffer(self._keys, "<u8"), np.frombuffer(self._times, "<f8")
-        order = np.lexsort((times, keys))
+        keys, times = self._events["keys"], self._events["times"]
+        order = self._events.by_key_and_time()
         starts = self._find_starts(keys[order], times[order])
         lengths = np.diff(starts, append=len(order))
         last_times = times[order[starts + lengths - 1]]
@@ -151,15 +132,11 @@ class Grouper:
             has_ended[evicted] = True
         if not has_ended.any():
             return []
-        tokens = np.array(self._tokens, object)
-        is_taken = has_ended.repeat(lengths)
-        ended = _split(
-            tokens[order[is_taken]].tolist(), lengths[has_ended], order[starts[has_ended]]
-        )
-        kept = np.sort(order[~is_taken])
-        self._keys, self._times, self._tokens, self._characters = bytearray(), bytearray(), [], 0
-        self._append(keys[kept], times[kept], tokens[kept].tolist())
-        return ended
+        taken = order[has_ended.repeat(lengths)]
+        tokens, is_kept = self._events.tokens(taken), np.ones(len(order), bool)
+        is_kept[taken] = False
+        self._events.keep(is_kept)
+        return _split(tokens, lengths[has_ended], order[starts[has_ended]])
 
     def _find_starts(self, keys: Array, times: Array) -> Array:
         """Where each sequence begins, among events that are sorted by key and time."""
@@ -174,8 +151,7 @@ class Grouper:
         """The sequences that must end to free half of the room, by when they last grew."""
         newest_first = np.argsort(-np.maximum.reduceat(order, starts))
         newest_first = newest_first[~gone[newest_first]]
-        sizes = np.fromiter(map(len, self._tokens), np.int64, len(self))
-        characters = np.add.reduceat(sizes[order], starts)
+        characters = np.add.reduceat(self._events.sizes()[order], starts, dtype=np.int64)
         room = self._max_events // 2
         return newest_first[
             (lengths[newest_first].cumsum() > room)

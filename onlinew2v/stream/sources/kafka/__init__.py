@@ -1,7 +1,7 @@
 """Kafka topics. Partitions are assigned, not subscribed to; the checkpoint holds the offsets.
 
 `clients` talks to librdkafka, `survey` asks the brokers what there is, `ledger` keeps the offsets
-and judges them against a survey, and `partitions` assigns what can be read. `reader` fetches,
+and judges them against a survey, and `partitions` assigns what can be read. `fetching` and `reader` take batches,
 `committer` tells dashboards, `registry` and `schemas` decode, and `source` puts them together.
 """
 

@@ -66,6 +66,11 @@ class Partitions:
         """The partitions that are known and ours."""
         return [key for keys in self.listed.values() for key in keys]
 
+    @property
+    def needs_refresh(self) -> bool:
+        """Whether `refresh` has something to do."""
+        return time.monotonic() >= self._survey_at if self._survey is None else self._survey.done()
+
     def refresh(self, waits: bool = False) -> None:
         """Begin a survey if one is due, and act on one that is done."""
         if self._survey is None and time.monotonic() >= self._survey_at:

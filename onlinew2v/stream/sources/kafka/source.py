@@ -3,7 +3,6 @@
 import copy
 import datetime
 import logging
-import operator
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -137,14 +136,14 @@ class KafkaSource(PartitionedSource):
 
     def read(self) -> Sequence[Any] | None:
         reader = self._open
-        if not reader.messages:  # Otherwise they are still waiting for the registry.
-            reader.partitions.refresh()
+        if not reader.batch.all:  # Otherwise they are still waiting for the registry.
+            reader.refresh()
             if not self.live and not reader.unfinished():
                 return None
             reader.fetch()
-        values: list[Any] | None = reader.values
+        values: list[Any] | None = reader.batch.values
         if values and self._registry is not None:
-            values = self._registry.decode(reader.messages)
+            values = self._registry.decode(reader.batch.all)
         if values:
             self._waiting_since = None
             return values
@@ -173,13 +172,13 @@ class KafkaSource(PartitionedSource):
         return self._ledger.position()
 
     def message_keys(self) -> list[bytes | None]:
-        return self._open.each("key")
+        return self._open.batch.each("key")
 
     def message_times(self) -> list[int]:
-        return list(map(operator.itemgetter(1), self._open.each("timestamp")))
+        return self._open.batch.times()
 
     def locate(self, index: int) -> str:
-        message = self._open.messages[index]
+        message = self._open.batch.all[index]
         return (
             f"topic {message.topic()}, partition {message.partition()}, offset {message.offset()}"
         )
