@@ -14,7 +14,7 @@ if __name__ == "__main__":
         "host": "127.0.0.1",
         "protocol": "tcp://",
         "scheduler_port": 0,
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -12,7 +12,6 @@ from distributed import Client, LocalCluster
 from measures import Corpus, Table, parser, warm_up
 
 from onlinew2v import Word2Vec
-from onlinew2v.engine import merging
 from onlinew2v.stream import FileSource, Progress, Session
 
 
@@ -22,7 +21,7 @@ def cluster_of(workers: int) -> Iterator[Client]:
         "host": "127.0.0.1",
         "protocol": "tcp://",
         "scheduler_port": 0,
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with (
         LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **where) as cluster,
@@ -44,18 +43,12 @@ def learn(folder: str, client: Client | None) -> tuple[Word2Vec, Progress]:
 
 
 def quality(corpus: Corpus) -> None:
-    table, default = Table("The corpus over several workers"), merging.DEFAULT_RULE
-    for workers, rules in ((1, [""]), (4, merging.RULES), (8, [default])):
+    table = Table("The corpus over several workers")
+    for workers in (1, 4, 8):
         with tempfile.TemporaryDirectory() as folder, cluster_of(workers) as client:
             write_parts(corpus, folder, workers)
-            for rule in rules:
-                merging.DEFAULT_RULE = rule
-                table.add(
-                    workers=workers,
-                    rule=rule,
-                    **corpus.quality(learn(folder, client if rule else None)[0].wv),
-                )
-    merging.DEFAULT_RULE = default
+            model, _ = learn(folder, client if workers > 1 else None)
+            table.add(workers=workers, **corpus.quality(model.wv))
 
 
 class Rounds(logging.Handler):
