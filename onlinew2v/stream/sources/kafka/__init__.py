@@ -1,8 +1,10 @@
 """Kafka topics. Partitions are assigned, not subscribed to; the checkpoint holds the offsets.
 
-`clients` talks to librdkafka, `survey` asks the brokers what there is, `ledger` keeps the offsets
-and judges them against a survey, and `partitions` assigns what can be read. `fetching` and `reader` take batches,
-`committer` tells dashboards, `registry` and `schemas` decode, and `source` puts them together.
+- `clients` talks to librdkafka, and `survey` asks the brokers what there is.
+- `ledger` keeps the offsets and judges them against a survey; `partitions` assigns what is well.
+- `fetching` and `reader` take batches of messages, which `registry` and `schemas` may decode.
+- `committer` tells dashboards how far the model has got.
+- `source` puts these together.
 """
 
 from onlinew2v.stream.sources.kafka.clients import read_properties
