@@ -26,8 +26,9 @@ def _docker_part(line: bytes) -> _Part | BadRecord:
 
 
 def _cri_part(line: bytes) -> _Part | BadRecord:
-    fields = line.removesuffix(b"\n").split(b" ", 3)  # Time, stream, tags and message.
-    tag = fields[2].partition(b":")[0].strip() if len(fields) > 2 else b""
+    line = line.removesuffix(b"\n").removesuffix(b"\r")
+    fields = line.split(b" ", 3)  # Time, stream, tags and message.
+    tag = fields[2].partition(b":")[0] if len(fields) > 2 else b""
     if tag not in (b"P", b"F") or fields[1] not in (b"stdout", b"stderr"):
         return BadRecord("it is not a line of a CRI log (see `format`)")
     return fields[1], b"".join(fields[3:]), tag == b"P"

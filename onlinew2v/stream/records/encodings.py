@@ -50,7 +50,8 @@ def require_text(head: bytes, format: RecordFormat, name: str) -> None:
     Logs hold stray control bytes and stray invalid bytes, so it takes both to condemn one.
     """
     head = head[:_JUDGED_BYTES]
-    if b"\0" in head.partition(b"\n")[0] or head.startswith(b"%PDF-"):
+    has_many_zeros = b"\0" in head.partition(b"\n")[0] and 10 * head.count(0) > len(head)
+    if has_many_zeros or head.startswith(b"%PDF-"):
         raise FormatError(f"{name} is not text; if it is UTF-16, name that as `encoding`")
     if _CONTROL_BYTE.search(head):
         try:

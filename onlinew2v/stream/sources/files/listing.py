@@ -56,8 +56,9 @@ class Patterns:
         if plain := next((name for name in names if name in self._plain), None):
             return self._plain[plain]
         for pattern in self._globs:
-            forms = {pattern, pattern.replace(f"**{os.sep}", "")}
-            if any(fnmatch.filter(names, form) for form in forms):
+            depth, forms = pattern.count(os.sep), {pattern, pattern.replace(f"**{os.sep}", "")}
+            fitting = [name for name in names if "**" in pattern or name.count(os.sep) == depth]
+            if any(fnmatch.filter(fitting, form) for form in forms):
                 return pattern
         return None
 

@@ -17,8 +17,9 @@ from onlinew2v.stream.sources.files.identity.recognition import Match, Recognise
 from onlinew2v.stream.sources.files.listing import Listing
 from onlinew2v.stream.sources.files.losses import Missing
 from onlinew2v.stream.sources.files.sharing import Share
-from onlinew2v.stream.sources.files.troubles import Troubles
+from onlinew2v.stream.sources.files.troubles import Troubles, is_our_own
 from onlinew2v.stream.sources.files.version_1 import Converter
+from onlinew2v.vectors.published.manifest import MANIFEST
 
 _JUDGED_RECORDS = 100
 
@@ -101,7 +102,7 @@ class Reader:
         return self._recogniser.match(content, own)
 
     def _convert(self, content: Content) -> None:
-        if converted := self._converter.convert(content):
+        for converted in self._converter.convert(content):
             self._recogniser.add(converted)
 
     def read(self, content: Content, match: Match, log: str, is_rotated: bool) -> Work:
@@ -118,7 +119,9 @@ class Reader:
         """End the search for the missing files that one which was just read has all of."""
         extent = self.ledger.present[content.path].extent
         for relative in match.held:
-            if relative in self.ledger.missing and relative.extent <= extent:
+            # Under the same name, it is shorter only because a bad record was cut out.
+            is_whole = relative.extent <= extent or relative.path == content.path
+            if is_whole and relative in self.ledger.missing:
                 self.ledger.drop(relative)
 
     def _attach(self, content: Content, match: Match, log: str, is_rotated: bool) -> Bookmark:
@@ -144,6 +147,8 @@ class Reader:
             return Bookmark(path, path, signature, family, prefix=match.whole, is_echo=True)
         if farthest is None:
             require_text(content.head, content.format, path)
+            if path.endswith(MANIFEST) and is_our_own(path):
+                raise FormatError(f"{path} belongs to a folder of published vectors")
             return Bookmark(path, path, signature, family_of(signature))
         if farthest is own:
             return farthest

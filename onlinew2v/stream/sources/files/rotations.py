@@ -12,7 +12,7 @@ from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger
 from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content
 from onlinew2v.stream.sources.files.identity.recognition import Match
 from onlinew2v.stream.sources.files.listing import signature_at
-from onlinew2v.stream.sources.files.logs import Logs, Stamp, fingerprint
+from onlinew2v.stream.sources.files.logs import FINGERPRINT_BYTES, Logs, Stamp, fingerprint
 from onlinew2v.stream.sources.files.stamps import unstamped
 from onlinew2v.stream.sources.health import Health
 
@@ -34,7 +34,8 @@ class Rotations:
             # A stranger only has the same banner, unless it is the copy that copytruncate made.
             is_copy = bookmark.was_emptied and bookmark not in self._found and not match.original
             is_strange = log.is_stranger(content) and not is_copy
-            if mover or not (is_strange or (log.older and fingerprint(content) in log.older)):
+            may_be_older = log.older and bookmark.prefix.offset < FINGERPRINT_BYTES
+            if mover or not (is_strange or (may_be_older and fingerprint(content) in log.older)):
                 shape = self._logs.shape_under(bookmark.log, content.path)
                 if bookmark.was_emptied or not match.original:
                     log.note_shape(shape)

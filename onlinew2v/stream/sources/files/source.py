@@ -114,6 +114,7 @@ class FileSource(PartitionedSource):
         scanner.settle(is_last=True)
 
     def _follow(self) -> Generator[Chunk | None]:
+        last_cost = 0.0
         while True:
             started = time.thread_time()
             listing = self._patterns.look()
@@ -122,7 +123,9 @@ class FileSource(PartitionedSource):
                 is_idle = False
                 yield chunk
             self._scanner.settle(is_last=False)
-            rest = _REST_PER_LOOK * (time.thread_time() - started if is_idle else cost)
+            cost = time.thread_time() - started if is_idle else cost
+            # The lower of two, so that one look that had to hash a large file brings no long rest.
+            rest, last_cost = _REST_PER_LOOK * min(cost, last_cost), cost
             until = time.monotonic() + (rest if rest > _SHORTEST_REST_SECONDS else 0)
             yield None
             while time.monotonic() < until:

@@ -8,6 +8,7 @@ from onlinew2v.storage.compression import without_compression_suffix
 
 _STAMP_START = re.compile(r"[._-](?=\d)")
 _STAMP_PART = re.compile(r"[._:T+-]\d+Z?")
+_COUNT_OR_DATE = re.compile(r"\.\d{1,3}|(\D*\d){8}.*")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -18,7 +19,7 @@ class Unstamped(NamedTuple):
     shape: str
     """The stamped name, with `#` for each number in the stamp."""
     is_appended: bool
-    """The stamp follows the whole name, extension and all."""
+    """A count or a date follows the whole name, which hardly any other file's name does."""
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -35,9 +36,9 @@ def unstamped(name: str) -> tuple[Unstamped, ...]:
             end = part.end()
             before, stamp, after = name[:start], name[start:end], name[end:]
             if after[:1] in ("", ".", "_", "-"):
-                readings.append(
-                    Unstamped(before + after, before + shape_of(stamp) + after, not after)
-                )
+                is_appended = not after and bool(_COUNT_OR_DATE.fullmatch(stamp))
+                shape = before + shape_of(stamp) + after
+                readings.append(Unstamped(before + after, shape, is_appended))
     return tuple(sorted(readings, key=lambda each: -len(each.name)))
 
 

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import os
+import re
 import time
 
 from onlinew2v.errors import SourceError
@@ -13,12 +14,24 @@ from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark
 from onlinew2v.stream.sources.files.identity.content import Content, Signature
 from onlinew2v.stream.sources.files.listing import Listing
 from onlinew2v.stream.sources.health import Health
+from onlinew2v.vectors.published.manifest import MANIFEST
 
 logger = logging.getLogger("onlinew2v")
 
+_MANIFEST_HEAD = re.compile(rb'\{"format":\d+,"owner":')
 _RETRY_SECONDS = 30.0
 # A file that must be read from its start whenever it grows gets at most a tenth of the time.
 _COSTLY_SECONDS, _REST_PER_READING = 0.05, 10
+
+
+def is_our_own(path: str) -> bool:
+    """Whether a file is a checkpoint, or part of a published folder."""
+    with contextlib.suppress(OSError):
+        if os.path.basename(path) != MANIFEST:
+            return is_container(path)
+        with open(path, "rb") as file:
+            return bool(_MANIFEST_HEAD.match(file.read(100)))
+    return False
 
 
 class Troubles:
@@ -104,9 +117,8 @@ class Troubles:
         message = str(error)
         if isinstance(error, OSError | UnicodeError):
             message = f"{path} cannot be read: {getattr(error, 'strerror', None) or error}"
-        with contextlib.suppress(OSError):
-            if not is_named and is_container(path):  # A checkpoint or published vectors.
-                return
+        if not is_named and is_our_own(path):
+            return
         lacks_column = isinstance(error, SourceError)
         if (is_named and not may_pass) if self.follows else (is_named or lacks_column):
             self._error = self._error or SourceError(message)

@@ -23,6 +23,8 @@ from onlinew2v.stream.sources.files.stamps import unstamped
 _ROTATED = re.compile(r"(.+?)(?:\.\d{1,3}|[.-]\d{4}-?\d\d-?\d\d[\d_-]*)(?:\.(?:gz|bz2|xz))?")
 _WINDOW, _HEAD_BYTES, _FIRST_LINES = 256, 4096, 8
 _LONGEST_UNENDED = 1 << 16
+# Among more files than this that begin alike, one that fits its own bookmark tries no other.
+_MANY = 200
 
 
 def is_version_1(position: dict[str, Any]) -> bool:
@@ -39,12 +41,10 @@ def upgraded(position: dict[str, Any], format: RecordFormat) -> tuple[Ledger, di
         places[old[last][0]] = last, None
     for path, (key, signature) in places.items():
         if key in old:
-            bookmark = _bookmark(path, key, old[key], signature)
+            bookmark = _bookmark(path, old[key], signature)
             ledger.present[bookmark.path] = bookmark
     placed = {key for key, _ in places.values()}
-    ledger.give_up(
-        [_bookmark(old[key][0], key, old[key], None) for key in old if key not in placed]
-    )
+    ledger.give_up([_bookmark(old[key][0], old[key], None) for key in old if key not in placed])
     newest = ledger.newest_write()
     logs = {
         os.path.realpath(name): Log(name, newest, list(older))
@@ -54,7 +54,7 @@ def upgraded(position: dict[str, Any], format: RecordFormat) -> tuple[Ledger, di
     return ledger, logs
 
 
-def _bookmark(name: str, key: str, old: list[Any], signature: list[int] | None) -> Bookmark:
+def _bookmark(name: str, old: list[Any], signature: list[int] | None) -> Bookmark:
     _, lines, marks, first_lines = old
     size, modified, inode = signature or (0, 0, 0)
     log = rotated[1] if (rotated := _ROTATED.fullmatch(name)) else name
@@ -62,7 +62,7 @@ def _bookmark(name: str, key: str, old: list[Any], signature: list[int] | None) 
         os.path.realpath(name),
         os.path.realpath(log),
         Signature(inode, size, modified, 0),
-        family=key,
+        family=str(first_lines[:2]),
         lines=lines,
         is_rotated=log != name,
         samples=[marks, first_lines],
@@ -90,22 +90,22 @@ class Converter:
             if bookmark.samples:
                 self._waiting[_start_of(bookmark)][bookmark] = None
 
-    def convert(self, content: Content) -> Bookmark | None:
-        """Convert the farthest old bookmark that a file fits, and return it."""
+    def convert(self, content: Content) -> list[Bookmark]:
+        """Convert the old bookmarks that a file fits, and return them."""
         if not self._waiting:
-            return None
+            return []
         samples, own = _Samples(content), self._ledger.present.get(content.path)
-        if own and own.samples and samples.fit(own) and not content.read_at(_end_of(own), 1):
-            return self._converted(own, content)
         starts = {tuple(samples.first_lines[:count]) for count in range(3)}
-        alike = [each for start in starts for each in self._waiting.get(start, ())]
-        alike.sort(key=lambda each: (-_end_of(each), each is not own))
-        for bookmark in filter(self._ledger.__contains__, alike):
-            if samples.fit(bookmark):
-                return self._converted(bookmark, content)
-            if bookmark.log != content.path and samples.fit_as_short_copy(bookmark):
-                return self._echo(bookmark, content)
-        return None
+        groups = [self._waiting.get(start, {}) for start in starts]
+        if sum(map(len, groups)) > _MANY and own and own.samples and samples.fit(own):
+            return [self._converted(own, content)]
+        alike = [each for group in groups for each in group]
+        converted = [self._converted(each, content) for each in alike if samples.fit(each)]
+        for bookmark in alike:
+            is_placed = self._ledger.is_present(bookmark) or bookmark in self._ledger.missing
+            if bookmark.samples and is_placed and samples.fit_as_short_copy(bookmark):
+                return [*converted, self._echo(bookmark, content)]
+        return converted
 
     def _converted(self, bookmark: Bookmark, content: Content) -> Bookmark:
         start, end = _start_of(bookmark), _end_of(bookmark) - content.hole

@@ -66,6 +66,13 @@ def test_an_older_copy_is_not_learned_again(gained, is_seen_early, tmp_path):
         assert trainer.run() == once(lines("id", 500 + gained))
 
 
+@pytest.mark.parametrize("pages", [(1, 10), (10, 1)])
+def test_documents_without_a_last_newline_are_told_apart(pages, tmp_path):
+    for name, page in zip("ab", pages, strict=True):
+        append(tmp_path / name, f"banner\npage{page}")
+    assert Trainer(tmp_path).run() == {"banner": 2, "page1": 1, "page10": 1}
+
+
 def test_hard_links_are_one_file(tmp_path):
     append(tmp_path / "a", "one\n")
     os.link(tmp_path / "a", tmp_path / "b")

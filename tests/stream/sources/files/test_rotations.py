@@ -76,7 +76,7 @@ def test_an_old_rotation_stays_unlearned_as_it_moves_on(log, tmp_path):
 @pytest.mark.parametrize("own_lines", ["", "ours\n"])
 def test_unrelated_siblings_are_never_learned(is_late, own_lines, log, tmp_path):
     def write_siblings():
-        for name in ("app-2.log", "app2.log", "app-audit.log", "app.log.notes", "db.log.1"):
+        for name in ("app-2.log", "app2.log", "app-audit.log", "app.log.4242", "db.log.1"):
             append(tmp_path / name, BANNER * (not (tmp_path / name).exists()) + "theirs\n")
 
     log.write_text(BANNER + own_lines)

@@ -130,7 +130,7 @@ class Recogniser:
             while ahead and ahead[0][0] == offset:
                 heapq.heappop(ahead)
             ending_here = self._ends.get(digest, [])[-_MOST_COMPARED:]
-            held += [each for each in ending_here if self._is_at(each, digest)]
+            held += [each for each in ending_here if self._is_held(each, digest, content)]
             for step in self._steps_from(offset, digest):
                 heapq.heappush(ahead, step)
         takers = (reversed(self._steps[key]) for _, key in sorted(ahead))
@@ -141,11 +141,18 @@ class Recogniser:
         steps = steps_from(offset)
         return [(offset + step, digest + step) for step in steps if digest + step in self._steps]
 
-    def _is_at(self, bookmark: Bookmark, digest: int) -> bool:
-        return bookmark.prefix.digest == digest and bookmark in self._ledger
+    def _is_held(self, bookmark: Bookmark, digest: int, content: Content) -> bool:
+        if bookmark.prefix.digest != digest or bookmark not in self._ledger:
+            return False
+        # Two documents without a last newline may end in "page 1" and "page 10".
+        if bookmark.unended and self._ledger.is_present(bookmark) and bookmark.path != content.path:
+            return content.read_at(bookmark.prefix.offset, 1) in (b"", b"\n", b"\r")
+        return True
 
     def _begins_with(self, bookmark: Bookmark, whole: Prefix, content: Content) -> bool:
         """Whether a bookmark, whose route the content fits until it ends, begins with all of it."""
+        if whole.offset > bookmark.prefix.offset - bookmark.unended and not content.damage:
+            return False  # Both end in the same line, like the documents in `_is_held`.
         theirs, ours = bookmark.prefix.line_ends(), whole.line_ends()
         last_end = max(ours, default=0)
         if last_end and last_end >= bookmark.prefix.knows_lines_from():
