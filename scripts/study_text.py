@@ -39,7 +39,9 @@ def learning(corpus: Corpus) -> None:
     for name in names:
         trained(["a b"], tokenizer=name)
     for text, lines in texts_of(corpus).items():
-        times = race([partial(trained, lines, tokenizer=name) for name in names], rounds=5)
+        # Without refits, learning is at its fastest, and the tokenizer weighs the most.
+        passes = [partial(trained, lines, tokenizer=name, max_pairs=0) for name in names]
+        times = race(passes, rounds=5)
         table.add(text=text, social=f"{times[0] / times[1]:.2f}", log=f"{times[0] / times[2]:.2f}")
 
 
@@ -65,7 +67,7 @@ def log_tokens(corpus: Corpus) -> None:
 
 
 def reading(corpus: Corpus) -> None:
-    table, wv = Table("Seconds to read 50,000 vectors"), trained(corpus.lines).wv
+    table, wv = Table("Seconds to read 50,000 vectors"), trained(corpus.lines, max_pairs=0).wv
     theirs = gensim.models.KeyedVectors.load_word2vec_format
     with tempfile.TemporaryDirectory() as folder:
         for name in ("v.vec", "v.bin"):
