@@ -52,8 +52,11 @@ def main() -> None:
         work, done, versions = Path(folder), forks.Event(), forks.Value("i", 0)
         model = Word2Vec(min_count=1, max_vocab_size=WORDS, half_life=5000, vectors="input")
         model.learn_one(range(WORDS))
-        model.publish(arguments.address)
         model.save(work / "model")
+        # Only children reach the folder, since object storage's client does not survive a fork.
+        first = forks.Process(target=model.publish, args=[arguments.address])
+        first.start()
+        first.join()
         Word2Vec.load(work / "model")  # Its kernels are then loaded once, for all the children.
         reader = forks.Process(target=watch, args=(arguments.address, work, done, versions))
         reader.start()

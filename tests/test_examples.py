@@ -9,6 +9,7 @@ EXPECTED = {
     "unusual_log_lines.py": "cache connection closed in request",
     "follow_logs.py": "wrote 2000 lines, learned 2000",
     "kafka_topic.py": "near 'thread'",
+    "release_drill.py": "none failed",
     "train_and_serve.py": "version 5",
     "river_pipeline.py": "still learning: ROCAUC",
     "recommend_items.py": "for the basket",

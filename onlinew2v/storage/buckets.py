@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import logging
 import os
 import random
@@ -38,6 +39,12 @@ _RETRIES = {"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
 _CLIENT = {"allow_http": True, "timeout": "1h", "read_timeout": "30s"}
 
 
+@functools.cache
+def _first_user() -> int:
+    """obstore starts its threads once. A forked child lacks them, and would wait for ever."""
+    return os.getpid()
+
+
 def _cache_of(address: str) -> Path:
     shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "onlinew2v"
     root = Path(os.environ.get("ONLINEW2V_CACHE") or shared)
@@ -51,27 +58,30 @@ class BucketFolder(Folder):
 
     def __init__(self, address: str) -> None:
         self.address = address
-        self._obstore = require("obstore", "cloud")
         self._errors = require("obstore.exceptions", "cloud")
         self._copies = _cache_of(address)
-        self._client: tuple[int, Any] | None = None
         self._last_read: dict[str, tuple[bytes, dict[str, Any]]] = {}
         self._occupancy = Lock(self._copies / "publisher.lock")
         self._heart: tuple[threading.Thread, threading.Event] | None = None
 
+    @functools.cached_property
+    def _client(self) -> Any:
+        stores = require("obstore.store", "cloud")
+        try:
+            return stores.from_url(self.address, retry_config=_RETRIES, client_options=_CLIENT)
+        except (self._errors.BaseError, ValueError) as error:
+            raise SettingsError(f"{self} cannot be used: {_cause(error)}") from None
+
     @contextlib.contextmanager
     def _store(self, name: str = "") -> Iterator[Any]:
         """The client, whose failures become `OSError`s."""
-        if self._client is None or self._client[0] != os.getpid():  # A fork breaks its threads.
-            try:
-                store = self._obstore.store.from_url(
-                    self.address, retry_config=_RETRIES, client_options=_CLIENT
-                )
-            except (self._errors.BaseError, ValueError) as error:
-                raise SettingsError(f"{self} cannot be used: {_cause(error)}") from None
-            self._client = os.getpid(), store
+        if _first_user() != os.getpid():
+            raise SettingsError(
+                f"{self} cannot be reached from a process that was forked after object storage was"
+                ' used; start it with the "spawn" method, or fork earlier'
+            )
         try:
-            yield self._client[1]
+            yield self._client
         except FileNotFoundError as error:
             is_bucket = "NoSuchBucket" in str(error)
             cause = "No such bucket" if is_bucket else "No such object"

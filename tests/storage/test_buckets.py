@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from helpers import ROOT, trained
 
-from onlinew2v import WordVectors
+from onlinew2v import SettingsError, WordVectors
 from onlinew2v.storage import buckets
 from onlinew2v.storage.addresses import open_folder
 
@@ -47,10 +47,11 @@ def test_a_publisher_elsewhere_is_known_by_its_heartbeat(bucket, tmp_path, monke
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_can_publish_and_read(bucket):
+def test_a_forked_child_is_refused_where_it_would_hang(bucket):
     def child():
-        model.learn_one("child"), model.publish(bucket), served.refresh()
-        assert "child" in served
+        assert "parent" in served
+        with pytest.raises(SettingsError, match="spawn"):
+            model.publish(bucket)
 
     model = trained(["parent"])
     model.publish(bucket)
