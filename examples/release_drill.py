@@ -17,7 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from onlinew2v import Word2Vec, folder_status, promote, rollback
+from onlinew2v import Word2Vec, WordVectors, folder_status, promote, rollback
 from onlinew2v.datasets import standard_library_prose
 from onlinew2v.stream import forget
 
@@ -67,15 +67,15 @@ def follow_live(step: str) -> None:
     follow(step, "/version", lambda _, answer: answer["version"] == live.number, live.live_at or 0)
 
 
-def feed(lines: list[str]) -> None:
-    """Add lines to the stream, and wait for the version that has them."""
-    newest = folder_status(vectors).versions[-1].number
-    (work / "draft").write_text("\n".join(lines) + "\n")
-    (work / "draft").rename(work / "stream" / f"{newest}.txt")
-    wait_until(lambda: folder_status(vectors).versions[-1].number > newest)
-    settled = None
-    while settled != (settled := folder_status(vectors).versions[-1].number):
-        time.sleep(1)
+def feed(lines: list[str], last_word: str) -> None:
+    """Add lines to the stream, and wait for the version that has all of them, live or not."""
+    (work / "draft").write_text("\n".join([*lines, f"{last_word} " * 3, ""]))
+    (work / "draft").rename(work / "stream" / f"{last_word}.txt")
+    wait_until(lambda: last_word in WordVectors.open(vectors, newest().number))
+
+
+def newest() -> Any:
+    return folder_status(vectors).versions[-1]
 
 
 def keep_asking() -> None:
@@ -108,13 +108,13 @@ with stack:
     stack.callback(client.join)
     stack.callback(done.set)
 
-    feed(texts[:200])
+    feed(texts[:200], "end_of_text")
     assert folder_status(vectors).held_count == 0
     follow_live("ordinary text passes")
 
     good = folder_status(vectors).live
-    feed([" ".join(random.Random(line).sample(SPAM, 6)) for line in range(6500)])
-    print("the flood is held:", folder_status(vectors).versions[-1].held)
+    feed([" ".join(random.Random(line).sample(SPAM, 6)) for line in range(6500)], "end_of_spam")
+    print("the flood is held:", newest().held)
     assert folder_status(vectors).live == good
     assert all(ask(port, "/vector?word=viagra")[0] == 404 for port in ports)
 
