@@ -33,7 +33,7 @@ def test_drift_finds_swapped_words_and_gates(folder):
 def test_an_operator_s_commands(folder):
     Path("spam.txt").write_text("a0 buy cheap pills\nbuy pills a0 cheap\n" * 3000)
     invoke("train", "text.txt", "-m", "m", "--publish", "out", "--keep-for", "2h")
-    invoke("train", "spam.txt", "-m", "m", "--publish", "out", "--max-drift", "0.2")
+    invoke("train", "spam.txt", "-m", "m", "--publish", "out", "--max-drift", "0.01")
     assert "held: drift" in invoke("info", "out")
     assert "version 2 is live" in invoke("rollback", "out")
     assert "version 4 is live" in invoke("promote", "out")

@@ -20,7 +20,7 @@ def pairs(tmp_path):
 
 
 def test_spam_is_held_and_ordinary_text_passes(topics, tmp_path, caplog):
-    model, gates = copy.deepcopy(topics), [DriftGate(0.3)]
+    model, gates = trained(topic_sentences(4000), vectors="input"), [DriftGate(0.3)]
     for text in ([], topic_sentences(2000, seed=1), SPAM, topic_sentences(10, seed=2)):
         model.learn_many(text), model.publish(tmp_path, gates=gates)
     status = folder_status(tmp_path)
