@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from onlinew2v.core.machine.arrays import I32, I64, U64
+from onlinew2v.core.machine.arrays import F32, I32, I64, U64
 from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.rng import Random
 from onlinew2v.core.machine.structs import Saved, SavedFloat, SavedInt, Struct
@@ -77,7 +77,9 @@ class Worker(Struct):
     kept: I32  # The sentence's rows after subsampling.
     draw: SavedInt  # The next sample of the reservoir,
     filled: int  # and how many there were when the sentence began.
-    paths: I32
+    window_counts: F32  # For a run of words, how many windows each is in on average.
+    input_steps: F32  # Of the words in the ring that are leaving.
+    paths: I32  # Through the tree, for the next centres.
     firsts: I32  # CBOW: each centre's window,
     stops: I32
     sums: Scratch  # the running sum of the inputs,
@@ -96,7 +98,6 @@ class Worker(Struct):
     inputs: Copies
     outputs: Copies
     ngrams: Copies
-    coming: I32  # The next negatives, as this thread names them.
 
 
 class State(Part):

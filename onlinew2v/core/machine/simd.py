@@ -4,7 +4,7 @@ Values come in three shapes, and `+ - * /` broadcast between them and with plain
 
 - a *chunk* is `LANES` floats of one row;
 - a *tile* is one chunk from each of `GROUP` rows, or of half as many, and stays in registers;
-- a *strip* is `STRIP` floats, one per row of a group, and a *pair* is two strips.
+- a *strip* is `STRIP` floats, one per row of a group.
 """
 
 import functools
@@ -46,7 +46,7 @@ class _VectorsModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.ArrayType(ir.VectorType(_FLOAT, kind.lanes), kind.rows))
 
 
-_CHUNK, _STRIP, _PAIR = _Vectors(1, LANES), _Vectors(1, STRIP), _Vectors(1, 2 * STRIP)
+_CHUNK, _STRIP = _Vectors(1, LANES), _Vectors(1, STRIP)
 _OFFSETS = types.UniTuple(types.int64, GROUP)
 
 
@@ -95,12 +95,16 @@ class _Emitter:
     def add(self, left: Any, right: Any) -> Any:
         return self.builder.fadd(left, right, flags=_FLAGS)
 
-    def call(self, name: str, vector: Any) -> Any:
-        kind = ir.FunctionType(vector.type, [vector.type])
+    def multiply(self, left: Any, right: Any) -> Any:
+        return self.builder.fmul(left, right, flags=_FLAGS)
+
+    def call(self, name: str, *vectors: Any) -> Any:
+        vector = vectors[0]
+        kind = ir.FunctionType(vector.type, [vector.type] * len(vectors))
         function = cgutils.get_or_insert_function(
             self.builder.module, kind, f"llvm.{name}.v{vector.type.count}f32"
         )
-        return self.builder.call(function, [vector])
+        return self.builder.call(function, vectors)
 
 
 def _generator(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -178,7 +182,7 @@ def _zero(kind: _Vectors) -> Any:
     return _instruction(kind)(lambda _: [ir.VectorType(_FLOAT, kind.lanes)(None)] * kind.rows)
 
 
-load, load_strip, load_pair = _loader(_CHUNK), _loader(_STRIP), _loader(_PAIR)
+load, load_strip = _loader(_CHUNK), _loader(_STRIP)
 zero_chunk, zero_strip = _zero(_CHUNK), _zero(_STRIP)
 
 
@@ -229,7 +233,7 @@ def splat_tile(emit: _Emitter, array: Any, start: Any, like: Any) -> Any:
 @_instruction(lambda tile, chunks: _Vectors(tile.rows * chunks.rows, tile.lanes))
 def outer(emit: _Emitter, tile: Any, chunks: Any) -> Any:
     """Each row times each chunk. Going row by row frees its register; AVX2 has none to spare."""
-    return [emit.builder.fmul(row, chunk, flags=_FLAGS) for row in tile for chunk in chunks]
+    return [emit.multiply(row, chunk) for row in tile for chunk in chunks]
 
 
 def _every_other_row(first: int) -> Any:
@@ -243,6 +247,27 @@ even_rows, odd_rows = _every_other_row(0), _every_other_row(1)
 @_instruction(_same)
 def add_rows(emit: _Emitter, chunk: Any, tile: Any) -> Any:
     return [functools.reduce(emit.add, tile, chunk[0])]
+
+
+@_instruction(_same)
+def cross_multiply(
+    emit: _Emitter, sums: Any, tile: Any, factors: Any, start: Any, given: Any, taken: Any, at: Any
+) -> Any:
+    """Multiply both ways between a tile and the chunks at `at` of two arrays.
+
+    With a strip of factors from `start` on, this adds `factors[j] * tile[j]` over all rows j to the
+    chunk of `taken`, and returns each `sums[j] + factors[j] * given`. Using each factor twice at
+    once frees its register; done as two products, it spills under AVX2 and takes a third longer.
+    """
+    lanes, new_sums = tile[0].type.count, []
+    chunk, total = emit.load(given, at, lanes), emit.load(taken, at, lanes)
+    for j, (row, row_sum) in enumerate(zip(tile, sums, strict=True)):
+        (number,) = emit.items(factors, emit.builder.add(start, _WORD(j)), 1)
+        factor = emit.splat(number, lanes)
+        new_sums.append(emit.add(row_sum, emit.multiply(factor, chunk)))
+        total = emit.add(total, emit.multiply(factor, row))
+    emit.store(taken, at, total)
+    return new_sums
 
 
 @_instruction(_STRIP)
@@ -281,10 +306,9 @@ def total(emit: _Emitter, value: Any) -> Any:
     return emit.builder.extract_element(_fold_halves(emit, value[0], 1), _INT(0))
 
 
-@_instruction(_PAIR)
-def load_strips(emit: _Emitter, array: Any, first: Any, second: Any) -> Any:
-    low, high = emit.load(array, first, STRIP), emit.load(array, second, STRIP)
-    return [emit.shuffle(low, high, range(2 * STRIP))]
+@_instruction(_STRIP)
+def lane_numbers(_: _Emitter) -> Any:
+    return [ir.VectorType(_FLOAT, STRIP)([*map(float, range(STRIP))])]
 
 
 @_instruction(_STRIP)
@@ -323,7 +347,8 @@ def split_branches(emit: _Emitter, branches: Any, at: Any, nodes: Any, signs: An
     emit.store(nodes, to, builder.bitcast(builder.ashr(padded, integers([1] * STRIP)), floats))
     sides = builder.trunc(strip, is_padding.type)
     sides = builder.select(sides, floats([1.0] * STRIP), floats([-1.0] * STRIP))
-    emit.store(signs, to, builder.select(is_padding, floats(None), sides))
+    is_spare = is_padding.type([lane >= GROUP for lane in range(STRIP)])
+    emit.store(signs, to, builder.select(builder.or_(is_padding, is_spare), floats(None), sides))
 
 
 @_instruction(types.none)
@@ -334,13 +359,24 @@ def keep_rolled(emit: _Emitter) -> None:
 
 
 @_instruction(_same)
-def clip(emit: _Emitter, value: Any, limit: Any) -> Any:
+def clip(emit: _Emitter, value: Any, low: Any, high: Any) -> Any:
     (vector,) = value
-    for comparison, bound in (("<", limit), (">", emit.builder.fneg(limit))):
+    for comparison, bound in (("<", high), (">", low)):
         bounds = emit.splat(bound, vector.type.count)
         inside = emit.builder.fcmp_ordered(comparison, vector, bounds)
         vector = emit.builder.select(inside, vector, bounds)
     return [vector]
+
+
+@_instruction(_same)
+def sign(emit: _Emitter, value: Any) -> Any:
+    """1 or -1, also for a zero."""
+    return [emit.call("copysign", value[0].type(1.0), value[0])]
+
+
+@_instruction(_same)
+def absolute(emit: _Emitter, value: Any) -> Any:
+    return [emit.call("fabs", value[0])]
 
 
 @_instruction(_same)
@@ -355,13 +391,13 @@ def exp(emit: _Emitter, value: Any) -> Any:
     integers = ir.VectorType(_INT, lanes)
 
     def times(vector: Any, factor: float) -> Any:
-        return builder.fmul(vector, emit.splat(_FLOAT(factor), lanes), flags=_FLAGS)
+        return emit.multiply(vector, emit.splat(_FLOAT(factor), lanes))
 
     power = emit.call("rint", times(value[0], 1.4426950408889634))
     rest = emit.add(value[0], times(power, -0.6931471805599453))
     series = emit.splat(_FLOAT(1 / 24), lanes)
     for coefficient in (1 / 6, 1 / 2, 1.0, 1.0):
-        product = builder.fmul(series, rest, flags=_FLAGS)
+        product = emit.multiply(series, rest)
         series = emit.add(product, emit.splat(_FLOAT(coefficient), lanes))
     exponent = builder.shl(builder.fptosi(power, integers), integers([23] * lanes))
     return [builder.bitcast(builder.add(builder.bitcast(series, integers), exponent), series.type)]

@@ -25,8 +25,8 @@ from onlinew2v.core.parts.part import Arrays, Part, Stored, require, within
 # the row is frozen; its bias; and, as an int64, the revision at which it last changed.
 HEADER, ACCUMULATOR, BIAS = 4, 0, 1
 LINE = CACHE_LINE // 4  # Floats.
-# Rows fetched together, one fewer than a tile has: the usual negatives, or the rare end of a path.
-FETCHED = GROUP - 1
+# Rows at the rare end of a path, which are fetched together. The others are in the cache.
+_FETCHED = GROUP - 1
 
 
 class Scratch(Struct):
@@ -202,13 +202,8 @@ def prefetch_row(matrix: Matrix, row: int) -> None:
 
 @inline
 def prefetch_group(matrix: Matrix, rows: I32, first: int) -> None:
-    starts = group_rows(rows, first, matrix.stride)[:FETCHED]
+    starts = group_rows(rows, first, matrix.stride)[:_FETCHED]
     for column in range(0, matrix.stride, LINE):
         keep_rolled()
         prefetch_tile(matrix.values, starts, column)
-    prefetch_headers(matrix, rows, first)
-
-
-@inline
-def prefetch_headers(matrix: Matrix, rows: I32, first: int) -> None:
-    prefetch_tile(matrix.headers, group_rows(rows, first, HEADER)[:FETCHED], 0)
+    prefetch_tile(matrix.headers, group_rows(rows, first, HEADER)[:_FETCHED], 0)

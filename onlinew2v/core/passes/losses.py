@@ -1,16 +1,34 @@
 """Where compiled code tells the three losses apart.
 
+The first half follows the vocabulary, and the second fills a block and turns it into errors.
 Negative sampling keeps a reservoir of words, hierarchical softmax a tree, and the exact softmax
 nothing but the output rows. Python's side of each loss is in `engine/training/losses.py`.
 """
 
 import math
 
-from onlinew2v.core.machine.jit import inline
-from onlinew2v.core.machine.simd import prefetch, prefetch_shared
+import numpy as np
+
+from onlinew2v.core.machine.jit import inline, kernel
+from onlinew2v.core.machine.simd import STRIP, prefetch, prefetch_shared
 from onlinew2v.core.parts import sampler, tree
-from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row
-from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, SOFTMAX, State
+from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row, prefetch_group, prefetch_row
+from onlinew2v.core.passes import negatives, sharing, windows
+from onlinew2v.core.state import (
+    HIERARCHICAL,
+    NEGATIVE_SAMPLING,
+    SKIPGRAM,
+    SOFTMAX,
+    State,
+    Worker,
+    tally,
+)
+from onlinew2v.core.update import errors, paths
+from onlinew2v.core.update.block import first_target, put_target
+from onlinew2v.core.update.copies import own
+
+FULL_TILES = 16  # A block takes no further window, so that its rows stay in the L1 cache.
+_LOSS_EVERY = 256  # Blocks between measurements of a logistic loss, which the errors do not need.
 
 
 @inline
@@ -54,3 +72,80 @@ def follow_all_counts(state: State) -> None:
     """Counts have changed other than by growing."""
     if state.rules.loss == NEGATIVE_SAMPLING:
         sampler.refill(state.sampler, state.random, state.vocab.counts, state.vocab.extent)
+
+
+@inline
+def prefetch_centre(state: State, worker: Worker, place: int) -> None:
+    if state.rules.loss == NEGATIVE_SAMPLING:
+        prefetch_row(state.outputs, own(worker.outputs, worker.kept[place]))
+
+
+@kernel
+def _aim_at_vocabulary(state: State, worker: Worker) -> int:
+    at = first_target(worker.block)
+    for row in range(state.vocab.extent):
+        at = put_target(worker.block, at, row, np.float32(state.vocab.keys[row] != 0))
+    return at
+
+
+@inline
+def aim(state: State, worker: Worker, centre: int, count: int, samples: int) -> int:
+    """Put the targets that predict a word, and return their end. Centres must come in order."""
+    block = worker.block
+    if state.rules.loss == NEGATIVE_SAMPLING:
+        at = put_target(block, first_target(block), worker.kept[centre], np.float32(1))
+        return negatives.put_samples(state, worker, at, samples)
+    if state.rules.loss == HIERARCHICAL:
+        if centre % paths.CLIMBERS == 0:
+            paths.trace(worker.paths, state.tree, worker.kept, centre, count)
+        return paths.aim_at_path(worker.paths, centre, block)
+    return _aim_at_vocabulary(state, worker)
+
+
+@inline
+def fill_block(state: State, worker: Worker, first: int, count: int) -> int:
+    """Add a block of windows from centre `first` on, and return the next centre."""
+    block, rules = worker.block, state.rules
+    if rules.loss == NEGATIVE_SAMPLING and rules.architecture == SKIPGRAM:
+        stop = negatives.add_run(state, worker, first, count)
+        sharing.aim_at_copies(worker, 0)
+        return stop
+    centre, stop = first, min(first + block.windows, count)
+    reach = windows.draw_reach(state, worker, count)
+    while centre < stop and block.tiles < FULL_TILES:
+        tile, targets = block.tiles, aim(state, worker, centre, count, rules.negative)
+        windows.add_window(state, worker, targets, centre, reach, count)
+        reach = windows.next_reach(state, reach)
+        sharing.aim_at_copies(worker, tile)
+        if rules.loss == HIERARCHICAL:
+            prefetch_group(state.outputs, block.targets, tile * STRIP)
+        centre += 1
+    return centre
+
+
+@inline
+def compute_errors(state: State, worker: Worker, first: int) -> None:
+    """Turn the block's logits into its errors, and keep up the mean of the loss."""
+    block = worker.block
+    if state.rules.loss == SOFTMAX:
+        tally(worker.loss, errors.softmax_errors(block, worker.kept[first]), block.predictions)
+    else:
+        if worker.blocks % _LOSS_EVERY == 0:
+            tally(worker.loss, errors.logistic_loss(block), block.predictions)
+        errors.logistic_errors(block)
+    worker.blocks += 1
+
+
+@inline
+def surprise(state: State, worker: Worker, row: int) -> float:
+    """The mean of -log p(word | context), from the logits of one window without negatives."""
+    block = worker.block
+    if state.rules.loss == SOFTMAX:
+        return errors.softmax_errors(block, row) / block.predictions
+    if state.rules.loss == NEGATIVE_SAMPLING:
+        # The logit estimates log(p(word | context) / (negative * p(word as a negative))).
+        share = sampler.share(state.sampler, state.vocab.counts[row])
+        prior = math.log(state.rules.negative * share)
+        for line in range(block.lines):
+            block.errors[line * STRIP] += prior
+    return errors.logistic_loss(block) / block.predictions

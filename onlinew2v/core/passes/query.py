@@ -4,23 +4,20 @@ import math
 
 import numpy as np
 
-from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.arrays import F32, F64, I32, I64, U8
 from onlinew2v.core.machine.indirect import call_for_pair
 from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
 from onlinew2v.core.parts import sketch, vocab, waitlist
 from onlinew2v.core.parts.batch import split
 from onlinew2v.core.parts.matrix import add_row, clear_row, prefetch_row
-from onlinew2v.core.parts.sampler import share
 from onlinew2v.core.parts.subwords import find_rows
 from onlinew2v.core.parts.tree import list_top_down
 from onlinew2v.core.parts.vocab import NO_ROW
-from onlinew2v.core.passes import windows
+from onlinew2v.core.passes import losses, windows
 from onlinew2v.core.portable import pooling
 from onlinew2v.core.portable.pooling import word_weight
-from onlinew2v.core.state import HIERARCHICAL, NEGATIVE_SAMPLING, Job, State, Worker, piece_end
+from onlinew2v.core.state import Job, State, Worker, piece_end
 from onlinew2v.core.update import block as blocks
-from onlinew2v.core.update import paths
 
 adopt(pooling.word_weight)
 
@@ -135,27 +132,12 @@ def mark_words_of_changed_ngrams(job: Job, since: int, changed: U8) -> None:
 @inline
 def _surprise(state: State, worker: Worker, centre: int, count: int) -> float:
     """The mean of -log p(centre word | context) over the predictions that training would make."""
-    block, rules, row = worker.block, state.rules, worker.kept[centre]
-    block.tiles = block.predictions = 0
-    if rules.loss == NEGATIVE_SAMPLING:
-        targets = blocks.put_target(block, 0, row, np.float32(1))
-    elif rules.loss == HIERARCHICAL:
-        if centre % paths.CLIMBERS == 0:
-            paths.trace(worker.paths, state.tree, worker.kept, centre, count)
-        targets = paths.aim_at_path(worker.paths, centre, block)
-    else:
-        targets = windows.aim_at_vocabulary(state, block)
-    reach = rules.window if rules.window else count
+    reach = state.rules.window if state.rules.window else count
+    blocks.clear(worker.block)
+    targets = losses.aim(state, worker, centre, count, 0)
     windows.add_window(state, worker, targets, centre, reach, count)
-    blocks.compute_logits(block, state.outputs)
-    if rules.loss == NEGATIVE_SAMPLING:
-        # The logit estimates log(p(word | context) / (negative * p(word as a negative))).
-        prior = math.log(rules.negative * share(state.sampler, state.vocab.counts[row]))
-        for line in range(block.predictions):
-            block.errors[line * simd.STRIP] += prior
-    elif rules.loss != HIERARCHICAL:
-        return blocks.softmax_errors(block, row) / block.predictions
-    return blocks.logistic_loss(block) / block.predictions
+    blocks.compute_logits(worker.block, state.outputs)
+    return losses.surprise(state, worker, worker.kept[centre])
 
 
 @entry

@@ -1,13 +1,10 @@
 """When a thread that trains beside others uses its own copies of rows, and exchanges them."""
 
 from onlinew2v.core.machine import simd
-from onlinew2v.core.machine.arrays import I32
 from onlinew2v.core.machine.jit import entry, inline, kernel
 from onlinew2v.core.machine.simd import GROUP, STRIP
-from onlinew2v.core.parts.matrix import FETCHED
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import Worker
-from onlinew2v.core.update.block import first_target
 from onlinew2v.core.update.copies import SEATS, exchange, own_group, prepare, release
 
 # The rows of one block in this many are exchanged, so a copy is used about as often in between.
@@ -23,22 +20,22 @@ def join(worker: Worker, threads: int) -> None:
 
 
 @inline
-def aim_at_copies(worker: Worker, targets_end: int) -> None:
-    """Point the window that is being added at the thread's own rows."""
-    targets, copies = worker.block.targets, worker.outputs
-    for at in range(first_target(worker.block), targets_end, STRIP):
-        simd.keep_rolled()
-        own_group(copies, targets, at, targets, at)
+def aim_at_copies(worker: Worker, first_tile: int) -> None:
+    """Point the block's tiles, from this one on, at the thread's own rows."""
+    block = worker.block
+    if worker.shares:
+        for at in range(first_tile * STRIP, block.tiles * STRIP, STRIP):
+            simd.keep_rolled()
+            own_group(worker.outputs, block.targets, at)
 
 
 @inline
-def list_coming(worker: Worker, reservoir: I32, draw: int) -> None:
-    """Negatives from `draw` on. To fetch a row rather than its copy would slow the others."""
-    coming = worker.coming
-    wanted = min(worker.block.tiles * FETCHED, len(coming), len(reservoir) - draw - GROUP)
-    for i in range(0, wanted, GROUP):
+def fetch_copies(worker: Worker) -> None:
+    """Even to fetch a busy row rather than its copy would slow the other threads."""
+    block = worker.block
+    for at in range(0, block.coming, GROUP):
         simd.keep_rolled()
-        own_group(worker.outputs, reservoir, draw + i, coming, i)
+        own_group(worker.outputs, block.coming_rows, at)
 
 
 @kernel

@@ -11,12 +11,12 @@ import numpy as np
 
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.jit import inline, kernel
+from onlinew2v.core.machine.rng import below
 from onlinew2v.core.machine.simd import LANES
 from onlinew2v.core.parts.matrix import (
     Scratch,
     add_row,
     clear_row,
-    copy_row,
     prefetch_row,
     squared_length,
     take_step,
@@ -25,7 +25,6 @@ from onlinew2v.core.parts.subwords import find_rows
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import CBOW_MEAN, SKIPGRAM, State, Worker
 from onlinew2v.core.update import block as blocks
-from onlinew2v.core.update.block import Block
 from onlinew2v.core.update.copies import own
 
 
@@ -48,46 +47,121 @@ def _add_ngrams(state: State, worker: Worker, place: int, into: Scratch, at: int
 
 @inline
 def enter(state: State, worker: Worker, place: int) -> None:
-    block, pools = worker.block, state.rules.architecture != SKIPGRAM
-    into = worker.sums if pools else block.hidden
-    at = (place + pools) & block.ring
-    copy_row(into, at, state.inputs, own(worker.inputs, worker.kept[place]), 1.0)
-    clear_row(block.gradients, place & block.ring)
-    if state.subwords.shortest:
-        _add_ngrams(state, worker, place, into, at)
-    if pools:
+    """Read a word's input vector into the rings, and start its gradient at zero."""
+    block, stride, inputs = worker.block, state.inputs.stride, state.inputs.values
+    source, at = own(worker.inputs, worker.kept[place]) * stride, (place & block.ring) * stride
+    gradients = block.gradients.values
+    if state.rules.architecture == SKIPGRAM:
+        into, row, hidden = block.hidden, place & block.ring, block.hidden.values
+        for column in range(0, stride, LANES):
+            simd.keep_rolled()
+            simd.store(hidden, at + column, simd.load(inputs, source + column))
+            simd.store(gradients, at + column, simd.zero_chunk())
+    else:  # The row after a word's place holds the sum of the words so far.
+        into, row = worker.sums, (place + 1) & block.ring
+        sums, changes = worker.sums.values, worker.changes.values
         if place == 0:
             clear_row(worker.sums, 0)
             clear_row(worker.changes, 0)
-        add_row(worker.sums, at, worker.sums, place & block.ring, 1.0)
-        clear_row(worker.changes, at)
+        for column in range(0, stride, LANES):
+            simd.keep_rolled()
+            total = simd.load(sums, at + column) + simd.load(inputs, source + column)
+            simd.store(sums, row * stride + column, total)
+            simd.store(changes, row * stride + column, simd.zero_chunk())
+            simd.store(gradients, at + column, simd.zero_chunk())
+    if state.subwords.shortest:
+        _add_ngrams(state, worker, place, into, row)
 
 
 @inline
-def leave(state: State, worker: Worker, place: int) -> None:
-    gradients, at = worker.block.gradients, place & worker.block.ring
-    if state.rules.architecture != SKIPGRAM:
-        gradients = worker.changes
-        add_row(gradients, (place + 1) & worker.block.ring, gradients, at, 1.0)
-    # Charged with its gradient's true length, a row moves by less than `rate` whatever the text.
-    squared, row = squared_length(gradients, at), own(worker.inputs, worker.kept[place])
-    add_row(state.inputs, row, gradients, at, take_step(state.inputs, row, squared))
-    if state.subwords.shortest:
-        vectors = state.subwords.vectors
-        for i in range(worker.ngram_counts[at]):
-            ngram = worker.ngram_rows[at * MAX_NGRAMS + i]
-            if worker.shares:
-                ngram = own(worker.ngrams, ngram)
-            if ngram:
-                add_row(vectors, ngram, gradients, at, take_step(vectors, ngram, squared))
+def leave(state: State, worker: Worker, first: int, stop: int) -> None:
+    """Apply the gradients of the words at these places, which no further window covers."""
+    block, pools = worker.block, state.rules.architecture != SKIPGRAM
+    gradients, steps = worker.changes if pools else block.gradients, worker.input_steps
+    for place in range(first, stop):  # In a loop of their own, the roots and divisions overlap.
+        at = place & block.ring
+        if pools:
+            add_row(gradients, (place + 1) & block.ring, gradients, at, 1.0)
+        # Charged with its gradient's true length, a row moves by less than `rate` on any text.
+        squared = squared_length(gradients, at)
+        steps[at] = take_step(state.inputs, own(worker.inputs, worker.kept[place]), squared)
+        if state.subwords.shortest:
+            _move_ngrams(state, worker, gradients, at, squared)
+    for place in range(first, stop):
+        at = place & block.ring
+        add_row(state.inputs, own(worker.inputs, worker.kept[place]), gradients, at, steps[at])
 
 
 @kernel
-def aim_at_vocabulary(state: State, block: Block) -> int:
+def _move_ngrams(state: State, worker: Worker, gradients: Scratch, at: int, squared: float) -> None:
+    vectors = state.subwords.vectors
+    for i in range(worker.ngram_counts[at]):
+        ngram = worker.ngram_rows[at * MAX_NGRAMS + i]
+        if worker.shares:
+            ngram = own(worker.ngrams, ngram)
+        if ngram:
+            add_row(vectors, ngram, gradients, at, take_step(vectors, ngram, squared))
+
+
+@inline
+def draw_reach(state: State, worker: Worker, count: int) -> int:
+    """As in word2vec, a window reaches d places with the chance 1 - (d - 1) / window."""
+    return 1 + below(worker.random, state.rules.window) if state.rules.window else count
+
+
+@inline
+def next_reach(state: State, reach: int) -> int:
+    """A reach that is as random as the one before, but half a window away from it.
+
+    Short and long windows then take turns, and each word is in about as many as it should be.
+    """
+    window = state.rules.window
+    reach += window >> 1
+    return reach - window * (reach > window)
+
+
+@inline
+def _fading(state: State) -> np.float32:
+    """By how much that chance falls with each place."""
+    window = state.rules.window
+    return np.float32(1) / np.float32(window) if window else np.float32(0)
+
+
+@inline
+def expected_windows(state: State, place: int, count: int) -> np.float32:
+    """How many other words' windows reach this place of a sentence, on average."""
+    window = state.rules.window if state.rules.window else count
+    before, after = min(place, window), min(count - 1 - place, window)
+    faded = (before * (before - 1) + after * (after - 1)) >> 1
+    return np.float32(before + after) - np.float32(faded) * _fading(state)
+
+
+@inline
+def add_band(state: State, worker: Worker, first: int, stop: int, count: int) -> None:
+    """Add skip-gram's true pairs for up to GROUP neighbouring centres, as one tile.
+
+    The centres share one reach, counted from the nearest of them. Each pair weighs word2vec's
+    chance of including it, divided by the chance that its line is included here.
+    """
+    block, fading = worker.block, _fading(state)
+    reach = draw_reach(state, worker, count)
     at = blocks.first_target(block)
-    for row in range(state.vocab.extent):
-        at = blocks.put_target(block, at, row, np.float32(state.vocab.keys[row] != 0))
-    return at
+    for centre in range(first, stop):
+        simd.keep_rolled()
+        at = blocks.put_target(block, at, worker.kept[centre], np.float32(1))
+    blocks.count_tiles(block, at)
+    signs, predictions = blocks.open_signs(block), simd.zero_strip()
+    for place in range(max(first - reach, 0), min(stop + reach, count)):
+        simd.keep_rolled()
+        distances = simd.absolute(simd.lane_numbers() + np.float32(first - place))
+        chances = simd.clip(1.0 - (distances - 1.0) * fading, 0.0, 1.0)
+        gap = max(max(first - 1 - place, place - stop), 0)
+        weights = chances / (np.float32(1) - np.float32(gap) * fading)
+        weights = weights * simd.clip(distances, 0.0, 1.0) * signs  # No word is its own context.
+        blocks.add_line(block, place, weights)
+        predictions += weights
+    blocks.close_tile(block)
+    block.predictions += simd.total(predictions)
 
 
 @inline

@@ -1,65 +1,75 @@
 """What the one update works on: a block of tiles, each a few hidden rows against GROUP output rows.
 
-Skip-gram, CBOW, every loss and subwords differ only in how they fill the block. With `e[i, j]`
-the error (label minus prediction) of hidden row i on output j, the log-likelihood's gradients are
-`sum_j e[i, j] * output[j]` for row i and `sum_i e[i, j] * hidden[i]` for output j.
+Skip-gram, CBOW, every loss and subwords differ only in how they fill the block. A *target* is one
+of a tile's output rows, and a *line* one of its hidden rows. Each line and target make a *pair*.
+A pair's logit is the dot product of its rows plus the target's bias. Its error `e[i, j]` is the
+derivative, by that logit, of the pair's log-likelihood times its weight. By the chain rule, the
+gradient is `sum_j e[i, j] * output[j]` for line i and `sum_i e[i, j] * hidden[i]` for target j.
 
 A block holds several neighbouring windows. All their errors are computed before any weight moves,
 so that the long latencies of one window (sums, exponential, square root) hide behind the next.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.arrays import F32, I32, I64, zeros
-from onlinew2v.core.machine.jit import inline, kernel
+from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.simd import CHUNK, GROUP, LANES, STRIP
 from onlinew2v.core.machine.structs import Struct
 from onlinew2v.core.parts.matrix import BIAS, HEADER, Matrix, Scratch, new_scratch
 
-MAX_WINDOWS = 8
 HALF = GROUP // 2
-_LOGIT_LIMIT = 20.0  # Keeps squared errors clear of denormal numbers, which are slow.
 
 
 class Block(Struct):
+    windows: int  # The most that it takes.
     # By place in the sentence, in rings:
     ring: int  # Place p has row p & ring.
     hidden: Scratch
     gradients: Scratch
     # By tile, in strips of STRIP:
     tiles: int
-    full: int  # At about this many tiles, the block takes no further window.
     targets: I32
     signs: F32  # +1 for a label of one, -1 for a label of zero, 0 for padding.
     steps: F32
     bounds: I64  # Tile t has lines bounds[t] to bounds[t + 1].
     # By line, which is one hidden row in one tile:
-    line_tiles: I32
+    lines: int
     line_starts: I64
     errors: F32  # A strip each; holds logits first.
-    predictions: int
+    weights: F32  # A strip each: how much each pair counts, times its target's sign.
+    predictions: float  # Of a word from a context; the loss is a mean over them.
+    # Output rows of later blocks, which are fetched into the cache while this one is trained.
+    coming: int
+    coming_rows: I32
 
 
-def new_block(full: int, max_targets: int, ring_rows: int, size: int) -> Block:
-    tiles = full + 1 + -(-max_targets // GROUP)
-    lines = tiles * ring_rows + 1
+def new_block(windows: int, tiles: int, ring_rows: int, size: int) -> Block:
+    tiles += 1  # Padding is written past a tile's end.
+    lines = tiles * ring_rows
     return Block(
+        windows=windows,
         ring=ring_rows - 1,
-        full=full,
         hidden=new_scratch(ring_rows, size),
         gradients=new_scratch(ring_rows, size),
         targets=zeros(tiles * STRIP, np.int32),
         signs=zeros(tiles * STRIP, np.float32),
         steps=zeros(tiles * STRIP, np.float32),
         bounds=zeros(tiles + 1, np.int64),
-        line_tiles=zeros(lines, np.int32),
         line_starts=zeros(lines, np.int64),
         errors=zeros(lines * STRIP, np.float32),
+        weights=zeros(lines * STRIP, np.float32),
+        coming_rows=zeros(tiles * STRIP, np.int32),
     )
+
+
+@inline
+def clear(block: Block) -> None:
+    block.tiles = block.lines = block.coming = 0
+    block.predictions = 0.0
 
 
 @inline
@@ -75,25 +85,53 @@ def put_target(block: Block, at: int, row: int, sign: np.float32) -> int:
 
 
 @inline
-def add_lines(block: Block, at: int, first: int, stop: int, skipped: int) -> None:
-    """Set places `first` to `stop`, but for `skipped`, against the targets put before `at`."""
-    tiles, count = (at + STRIP - 1) // STRIP - block.tiles, stop - first - (first <= skipped < stop)
-    if at % STRIP:  # Pad the last tile with a row that is in it anyway.
+def count_tiles(block: Block, at: int) -> int:
+    """How many tiles the targets put before `at` take. The last is padded with one of its rows."""
+    if at % STRIP:
         simd.store(block.signs, at, simd.zero_strip())
         row = block.targets[at - 1]
         for lane in range(GROUP - 1):
             block.targets[at + lane] = row
-    line_tiles, line_starts = block.line_tiles, block.line_starts
-    ring, stride = block.ring, block.hidden.stride
-    line = block.bounds[block.tiles]
+    return (at + STRIP - 1) // STRIP - block.tiles
+
+
+@inline
+def open_signs(block: Block) -> simd.Vectors:
+    """The signs of the first tile that has not been closed."""
+    return simd.load_strip(block.signs, first_target(block))
+
+
+@inline
+def add_line(block: Block, place: int, weights: simd.Vectors) -> None:
+    """Set the hidden row of a place against the open tile."""
+    line = block.lines
+    block.line_starts[line] = (place & block.ring) * block.hidden.stride
+    simd.store(block.weights, line * STRIP, weights)
+    block.lines = line + 1
+
+
+@inline
+def close_tile(block: Block) -> None:
+    block.tiles += 1
+    block.bounds[block.tiles] = block.lines
+
+
+@inline
+def add_lines(block: Block, at: int, first: int, stop: int, skipped: int) -> None:
+    """Set places `first` to `stop`, but for `skipped`, against the targets put before `at`."""
+    tiles, count = count_tiles(block, at), stop - first - (first <= skipped < stop)
+    line_starts, weights = block.line_starts, block.weights
+    ring, stride, line = block.ring, block.hidden.stride, block.lines
     for tile in range(block.tiles, block.tiles + tiles):
+        signs = simd.load_strip(block.signs, tile * STRIP)
         for i in range(count):
             simd.keep_rolled()
             place = first + i + (first + i >= skipped)
-            line_tiles[line + i], line_starts[line + i] = tile, (place & ring) * stride
+            line_starts[line + i] = (place & ring) * stride
+            simd.store(weights, (line + i) * STRIP, signs)
         line += count
         block.bounds[tile + 1] = line
-    block.tiles += tiles
+    block.tiles, block.lines = block.tiles + tiles, line
     block.predictions += count
 
 
@@ -142,62 +180,3 @@ def compute_logits(block: Block, outputs: Matrix) -> None:
             _tile_logits(block, tile, outputs, starts[:HALF])
         else:
             _tile_logits(block, tile, outputs, starts)
-
-
-@inline
-def logistic_errors(block: Block) -> None:
-    """label - sigmoid(logit), which for either label is sign / (1 + exp(sign * logit))."""
-    errors, tile_signs, tiles = block.errors, block.signs, block.line_tiles
-    lines = block.bounds[block.tiles]
-    tiles[lines] = 0  # Lines go in pairs.
-    for line in range(0, lines, 2):
-        simd.keep_rolled()
-        signs = simd.load_strips(tile_signs, tiles[line] * STRIP, tiles[line + 1] * STRIP)
-        margins = simd.clip(simd.load_pair(errors, line * STRIP) * signs, _LOGIT_LIMIT)
-        simd.store(errors, line * STRIP, signs / (simd.exp(margins) + 1.0))
-
-
-@kernel
-def logistic_loss(block: Block) -> float:
-    """The negative log-likelihood behind the logits, summed over the block."""
-    loss = 0.0
-    for line in range(block.bounds[block.tiles]):
-        product = 1.0  # One logarithm for the line.
-        for lane in range(GROUP):
-            simd.keep_rolled()
-            sign = block.signs[block.line_tiles[line] * STRIP + lane]
-            if sign:
-                margin = float(sign * block.errors[line * STRIP + lane])
-                loss += max(-margin, 0.0)
-                product *= 1 + float(math.exp(-abs(margin)))
-        loss += math.log(product)
-    return loss
-
-
-@kernel
-def softmax_errors(block: Block, label: int) -> float:
-    """label - softmax(logits) for a block of one window, and the negative log-likelihood."""
-    errors, signs, size = block.errors, block.signs, block.predictions
-    loss = 0.0
-    for i in range(size):
-        top = np.float32(-np.inf)
-        for tile in range(block.tiles):
-            for lane in range(GROUP):
-                if signs[tile * STRIP + lane]:
-                    top = max(top, errors[(tile * size + i) * STRIP + lane])
-        labelled = (label // GROUP * size + i) * STRIP + label % GROUP
-        loss += top - errors[labelled]
-        sums = simd.zero_strip()
-        for tile in range(block.tiles):
-            at = (tile * size + i) * STRIP
-            logits = simd.clip(simd.load_strip(errors, at) - top, 1.5 * _LOGIT_LIMIT)
-            weights = simd.exp(logits) * simd.load_strip(signs, tile * STRIP)
-            simd.store(errors, at, weights)
-            sums += weights
-        total = simd.total(sums)
-        for tile in range(block.tiles):
-            at = (tile * size + i) * STRIP
-            simd.store(errors, at, simd.load_strip(errors, at) * (-1.0 / total))
-        errors[labelled] += 1
-        loss += math.log(total)
-    return loss

@@ -53,10 +53,11 @@ def own(copies: Copies, row: int) -> int:
 
 
 @inline
-def own_group(copies: Copies, source: I32, start: int, target: I32, to: int) -> None:
+def own_group(copies: Copies, listed: I32, start: int) -> None:
+    """Replace `GROUP` rows of a list by those that this thread uses."""
     rows, first = copies.rows, copies.first
-    for lane in range(GROUP):
-        target[to + lane] = _own(rows, first, source[start + lane])
+    for at in range(start, start + GROUP):
+        listed[at] = _own(rows, first, listed[at])
 
 
 @inline

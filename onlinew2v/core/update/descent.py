@@ -7,10 +7,10 @@ rows stalls the arithmetic behind it. `starts` are a tile's rows and `ahead` tho
 from typing import Any
 
 from onlinew2v.core.machine import simd
-from onlinew2v.core.machine.arrays import F32, I32
+from onlinew2v.core.machine.arrays import F32
 from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.simd import CHUNK, GROUP, LANES, STRIP, WIDE
-from onlinew2v.core.parts.matrix import ACCUMULATOR, FETCHED, HEADER, LINE, Matrix, prefetch_headers
+from onlinew2v.core.parts.matrix import ACCUMULATOR, HEADER, LINE, Matrix
 from onlinew2v.core.update.block import HALF, Block, is_half_empty
 
 
@@ -33,7 +33,7 @@ def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
 
 @inline
 def _fetch_columns(outputs: F32, ahead: Any, column: int, width: Any) -> None:
-    if column % LINE == 0:
+    if ahead[0] >= 0 and column % LINE == 0:
         for offset in range(0, len(width), LINE):
             simd.prefetch_tile(outputs, ahead, column + offset)
 
@@ -55,9 +55,10 @@ def _descend_columns(
         gradient, line = simd.zero_like(weights), first
         while line < stop:
             simd.keep_rolled()
-            error, at = simd.splat_tile(errors, line * STRIP, weights), line_starts[line] + column
-            gradient += error * simd.load_as(hidden, at, width)
-            simd.store(pulls, at, simd.add_rows(simd.load_as(pulls, at, width), error * weights))
+            at = line_starts[line] + column
+            gradient = simd.cross_multiply(
+                gradient, weights, errors, line * STRIP, hidden, pulls, at
+            )
             line += 1
         moves = gradient * simd.splat_tile(steps, tile * STRIP, weights)
         simd.add_tile(values, starts, column, moves)
@@ -91,23 +92,20 @@ def _descend_rows(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: 
 
 
 @inline
-def _descend_tile(block: Block, tile: int, outputs: Matrix, ahead: Any) -> None:
-    starts = simd.group_rows(block.targets, tile * STRIP, outputs.stride)
-    if is_half_empty(block, tile):
-        _descend_rows(block, tile, outputs, starts[:HALF], ahead)
-    else:
-        _descend_rows(block, tile, outputs, starts, ahead)
-
-
-@inline
-def descend(block: Block, outputs: Matrix, listed: I32, coming: int) -> None:
-    """The rows to fetch are those `listed` from `coming` on."""
-    for tile in range(block.tiles):
+def descend(block: Block, outputs: Matrix) -> None:
+    for tile in range(block.tiles):  # In a loop of their own, the roots and divisions overlap.
         _choose_steps(block, tile, outputs)
-        if coming + GROUP <= len(listed):
-            prefetch_headers(outputs, listed, coming)
-            ahead = simd.group_rows(listed, coming, outputs.stride)[:FETCHED]
-            _descend_tile(block, tile, outputs, ahead)
-            coming += FETCHED
+    for lane in range(GROUP):
+        block.coming_rows[block.coming + lane] = -1
+    for tile in range(block.tiles):
+        coming = min(tile * GROUP, block.coming)
+        ahead = simd.group_rows(block.coming_rows, coming, outputs.stride)
+        if ahead[0] >= 0:
+            simd.prefetch_tile(
+                outputs.headers, simd.group_rows(block.coming_rows, coming, HEADER), 0
+            )
+        starts = simd.group_rows(block.targets, tile * STRIP, outputs.stride)
+        if is_half_empty(block, tile):
+            _descend_rows(block, tile, outputs, starts[:HALF], ahead)
         else:
-            _descend_tile(block, tile, outputs, ())
+            _descend_rows(block, tile, outputs, starts, ahead)

@@ -11,10 +11,10 @@ from onlinew2v.core.machine.arrays import I32, zeros
 from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.simd import GROUP, STRIP
 from onlinew2v.core.parts.tree import ROOT, Tree
-from onlinew2v.core.update.block import MAX_WINDOWS, Block, first_target
+from onlinew2v.core.update.block import Block, first_target
 
 MAX_DEPTH = 42 * GROUP  # Of a longer path, only the nodes nearest the word are used.
-CLIMBERS = 2 * MAX_WINDOWS
+CLIMBERS = 16
 _RING = 2 * CLIMBERS
 _STRIDE = MAX_DEPTH + 20  # Room for the padding, and an odd number of cache lines.
 

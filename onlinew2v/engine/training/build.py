@@ -10,7 +10,6 @@ from onlinew2v.core import state as core
 from onlinew2v.core.machine.arrays import power_of_two, zeros
 from onlinew2v.core.machine.indirect import address_of
 from onlinew2v.core.machine.rng import Random
-from onlinew2v.core.machine.simd import GROUP
 from onlinew2v.core.parts.bans import Bans
 from onlinew2v.core.parts.batch import Batch, line_reader_of, reserve_bytes
 from onlinew2v.core.parts.matrix import Matrix, new_scratch, padded
@@ -27,7 +26,7 @@ from onlinew2v.core.passes import phrasing
 from onlinew2v.core.passes.upkeep import hold_frozen_rows, make_room, make_room_for_threads
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import PIECE, Rules, State, Tally, Worker
-from onlinew2v.core.update.block import MAX_WINDOWS, new_block
+from onlinew2v.core.update.block import new_block
 from onlinew2v.core.update.copies import new_copies
 from onlinew2v.core.update.paths import new_paths
 from onlinew2v.engine.training.losses import loss_of
@@ -136,14 +135,17 @@ def apply_settings(state: State, settings: Settings) -> None:
 
 def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> Worker:
     size, loss = settings.vector_size, loss_of(settings)
-    ring = power_of_two(min(2 * (settings.window or PIECE) + MAX_WINDOWS + 1, PIECE + 1))
+    windows = loss.windows_per_block()
+    ring = power_of_two(min(2 * (settings.window or PIECE) + windows + 1, PIECE + 1))
     return Worker(
         random=Random(state=~seed),
-        block=new_block(loss.full_tiles, loss.max_targets(), ring, size),
+        block=new_block(windows, loss.tiles_per_block(), ring, size),
         kept=zeros(PIECE + 1, np.int32),
         paths=new_paths(),
         firsts=zeros(PIECE, np.int32),
         stops=zeros(PIECE, np.int32),
+        window_counts=zeros(windows, np.float32),
+        input_steps=zeros(ring, np.float32),
         sums=new_scratch(ring, size),
         changes=new_scratch(ring, size),
         ngram_rows=zeros(ring * MAX_NGRAMS, np.int32),
@@ -157,7 +159,6 @@ def new_worker(state: State, settings: Settings, seed: int, number: int = 0) -> 
         inputs=new_copies(state.inputs),
         outputs=new_copies(state.outputs),
         ngrams=new_copies(state.subwords.vectors),
-        coming=zeros(MAX_WINDOWS * GROUP, np.int32),
     )
 
 

@@ -1,12 +1,16 @@
 """Python's side of the three losses, one class each; `core/passes/losses.py` has the rest."""
 
 import abc
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onlinew2v.core import state as core
+from onlinew2v.core.machine.simd import GROUP
 from onlinew2v.core.passes import query
+from onlinew2v.core.passes.losses import FULL_TILES
+from onlinew2v.core.passes.negatives import LONGEST_RUN
 from onlinew2v.core.state import State
 from onlinew2v.core.update.paths import MAX_DEPTH
 from onlinew2v.settings import Settings
@@ -16,16 +20,19 @@ Numbers = NDArray[np.float64]
 
 class Loss(abc.ABC):
     code: int  # What kernels know it by.
-    full_tiles: int  # A block is full at this many: as many as leave its rows in the L1 cache.
     merge_obstacle: str | None = None
     takes_gensim_outputs = False  # Whether gensim's `syn1neg` means the same as our outputs.
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
+    def windows_per_block(self) -> int:
+        """The most windows that are trained together."""
+        return 8
+
     @abc.abstractmethod
-    def max_targets(self) -> int:
-        """The most output rows that one prediction involves."""
+    def tiles_per_block(self) -> int:
+        """The most tiles that those windows take."""
 
     @abc.abstractmethod
     def probabilities(self, state: State, logits: Numbers) -> Numbers:
@@ -33,21 +40,28 @@ class Loss(abc.ABC):
 
 
 class Softmax(Loss):
-    code, full_tiles = core.SOFTMAX, 1
+    code = core.SOFTMAX
 
-    def max_targets(self) -> int:
-        return self.settings.vocab_cap
+    def windows_per_block(self) -> int:
+        return 1
+
+    def tiles_per_block(self) -> int:
+        return math.ceil(self.settings.vocab_cap / GROUP)
 
     def probabilities(self, state: State, logits: Numbers) -> Numbers:
         return _softmax_over_words(state, logits)
 
 
 class NegativeSampling(Loss):
-    code, full_tiles = core.NEGATIVE_SAMPLING, 8
+    code = core.NEGATIVE_SAMPLING
     takes_gensim_outputs = True
 
-    def max_targets(self) -> int:
-        return self.settings.negative + 1
+    def windows_per_block(self) -> int:
+        is_skipgram = self.settings.architecture == "skipgram"
+        return LONGEST_RUN if is_skipgram else super().windows_per_block()
+
+    def tiles_per_block(self) -> int:
+        return self.windows_per_block() * math.ceil((self.settings.negative + 1) / GROUP)
 
     def probabilities(self, state: State, logits: Numbers) -> Numbers:
         # The logits are relative to the distribution of the negatives.
@@ -57,11 +71,11 @@ class NegativeSampling(Loss):
 
 
 class HierarchicalSoftmax(Loss):
-    code, full_tiles = core.HIERARCHICAL, 16  # Paths have their upper nodes in common.
+    code = core.HIERARCHICAL
     merge_obstacle = "loss='hs' cannot be merged: each copy grows a different tree; use 'ns'"
 
-    def max_targets(self) -> int:
-        return MAX_DEPTH
+    def tiles_per_block(self) -> int:
+        return FULL_TILES + MAX_DEPTH // GROUP
 
     def probabilities(self, state: State, logits: Numbers) -> Numbers:
         nodes, out = state.tree.nodes, np.zeros(state.vocab.extent)

@@ -1,5 +1,6 @@
 """The compiled update against the textbook gradient, written in plain NumPy."""
 
+import copy
 import itertools
 
 import numpy as np
@@ -46,8 +47,11 @@ def ngram_rows(model, word):
     return [buckets[code % len(buckets)] for code in hashes[:count]]
 
 
-def oracle(model, sentence):
-    """The log-likelihood's gradient for whole-sentence windows, and each word's surprise."""
+def oracle(model, sentence, shared_samples=0):
+    """The log-likelihood's gradient for whole-sentence windows, and each word's surprise.
+
+    With `shared_samples`, every window meets the same ones, which weigh `negative` in all.
+    """
     state, now = model._trainer.state, weights(model)
     gradient = {name: np.zeros_like(values) for name, values in now.items()}
     rows, ngrams = model._trainer.find(sentence), [ngram_rows(model, word) for word in sentence]
@@ -56,14 +60,14 @@ def oracle(model, sentence):
         for row, n in zip(rows, ngrams, strict=True)
     ]
     negatives = iter(state.sampler.reservoir[model._trainer.job.worker.draw : state.sampler.filled])
+    shared = list(itertools.islice(negatives, shared_samples))
     surprises = []
     for centre, row in enumerate(rows):
+        weight = 1.0
         if model.loss == "ns":
-            targets = [
-                row,
-                *(other for other in itertools.islice(negatives, model.negative) if other != row),
-            ]
+            targets = [row, *(shared or itertools.islice(negatives, model.negative))]
             labels = np.arange(len(targets)) == 0
+            weight = np.where(labels, 1, model.negative / (len(targets) - 1))
         elif model.loss == "hs":
             branches = [state.tree.word_branch[row]]
             while (above := state.tree.node_branch[branches[-1] // 2]) >= 0:
@@ -81,6 +85,7 @@ def oracle(model, sentence):
             errors = labels - odds / (odds.sum() if model.loss == "softmax" else 1 + odds)
             decisive = errors[labels] if model.loss == "softmax" else errors
             surprises[-1] -= np.log1p(-np.abs(decisive)).sum() / len(bags)
+            errors *= weight
             np.add.at(gradient["outputs"], targets, np.outer(errors, hidden))
             np.add.at(gradient["bias"], targets, errors)
             for place in bag:  # As in word2vec and fastText, each member of a mean gets it all.
@@ -91,6 +96,15 @@ def oracle(model, sentence):
                     errors @ now["outputs"][targets],
                 )
     return gradient, surprises
+
+
+def train_beside_oracle(model, sentence):
+    """Train on a sentence of one block or run, and return the oracle's gradient for it."""
+    worker, untrained = model._trainer.job.worker, copy.deepcopy(model)
+    worker.draw = untrained._trainer.job.worker.draw = 0
+    train_without_counting(model, sentence)
+    shares = model.loss == "ns" and model.architecture == "skipgram"
+    return oracle(untrained, sentence, worker.draw if shares else 0)[0]
 
 
 SHAPES = [
@@ -108,12 +122,10 @@ ARCHITECTURES = [{}, {"architecture": "cbow"}, {"architecture": "cbow", "cbow_me
 @pytest.mark.parametrize("length", [2, 11])
 def test_update_follows_the_gradient(loss, architecture, shape, length):
     model = randomized(loss=loss, window=None, **architecture, **shape)
-    model._trainer.job.worker.draw = 0
     for matrix, _ in model._trainer.state.matrices().values():
         matrix.floor, matrix.rate = 1e12, STEP * 1e6
     sentence = ["a0", "b3", "a1", "a0", "c5", "d2", "b0", "b3", "c1", "d4", "a5"][:length]
-    before, (gradient, _) = weights(model), oracle(model, sentence)
-    train_without_counting(model, sentence)
+    before, gradient = weights(model), train_beside_oracle(model, sentence)
     for name, after in weights(model).items():
         tolerance = 0.03 * np.abs(gradient[name]).max(initial=0) + 2e-3
         np.testing.assert_allclose(
@@ -122,13 +134,40 @@ def test_update_follows_the_gradient(loss, architecture, shape, length):
     assert np.abs(gradient["inputs"]).max() > 0.02
 
 
+@pytest.mark.parametrize("window", [1, 2, 5, 30])
+@pytest.mark.parametrize("length", [7, 44])
+def test_skipgram_has_word2vecs_expected_gradient(window, length):
+    """Bands and shared samples, over several runs, against every pair with its chance."""
+    model, repeats = randomized(window=window, negative=2), 6000
+    state, now = model._trainer.state, weights(model)
+    for matrix, _ in state.matrices().values():
+        matrix.floor, matrix.rate = 1e12, STEP * 1e6
+    sentence = np.random.default_rng(1).choice(model.wv.index_to_key, length).tolist()
+    words = np.eye(len(now["inputs"]))[model._trainer.find(sentence)]
+    distances = np.abs(np.subtract.outer(range(length), range(length)))
+    chances = np.clip(1 - (distances - 1) / window, 0, 1) * (distances > 0)
+    true = words.T @ chances @ words
+    noise = np.bincount(state.sampler.reservoir[: state.sampler.filled]) / state.sampler.filled
+    false = model.negative * np.outer(true.sum(axis=1), noise)
+    errors = true - (true + false) / (1 + np.exp(-now["inputs"] @ now["outputs"].T - now["bias"]))
+    moved = {"inputs": 0.0, "outputs": 0.0}
+    for _ in range(repeats):
+        train_without_counting(model, sentence)
+        for name in moved:
+            rows = getattr(state, name).rows(len(now[name]), model.vector_size)
+            moved[name] += (rows - now[name]) / (STEP * repeats)
+            rows[:] = now[name]
+        state.outputs.bias[: len(now["bias"])] = now["bias"]
+    expected = {"inputs": errors @ now["outputs"], "outputs": errors.T @ now["inputs"]}
+    for name, gradient in expected.items():
+        assert np.linalg.norm(moved[name] - gradient) < 0.04 * np.linalg.norm(gradient), name
+
+
 def test_step_shrinks_with_the_squared_gradients_so_far():
     model = randomized(window=None, negative=1, half_life=None)
-    model._trainer.job.worker.draw = 0
     inputs, rows = model._trainer.state.inputs, model._trainer.find(["a0", "b1"])
     before, energy = weights(model)["inputs"][rows], inputs.accumulators[rows]
-    gradient = oracle(model, ["a0", "b1"])[0]["inputs"][rows]
-    train_without_counting(model, ["a0", "b1"])
+    gradient = train_beside_oracle(model, ["a0", "b1"])["inputs"][rows]
     energy += (gradient**2).sum(axis=1)
     steps = inputs.rate / np.sqrt(inputs.floor + energy)
     np.testing.assert_allclose(inputs.accumulators[rows], energy, rtol=1e-3)
