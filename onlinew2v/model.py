@@ -95,7 +95,8 @@ class Word2Vec(TextFeatures):
     max_pairs
         The most word pairs whose co-occurrences are counted. A young model refits its vectors
         from these counts, and frees them when they reach this number. 0 leaves only gradient
-        steps. `None` is 16 million, or 0 with subwords, `loss="softmax"` or over 512 dimensions.
+        steps. `None` is 16 million, or 0 with subwords, `loss="softmax"`, imported vectors or more
+        than 512 dimensions.
     replay
         Past sentences that are trained again for each new one. A checkpoint then holds past text.
     vectors

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from onlinew2v import Word2Vec
+from onlinew2v import Word2Vec, WordVectors, evaluate
 from onlinew2v.evaluate.benchmarks import (
     ANALOGY_VOCABULARY,
     analogy_accuracy,
@@ -20,6 +20,9 @@ from onlinew2v.evaluate.benchmarks import (
 )
 
 REFERENCE = {"vector_size": 100, "window": 5, "negative": 5, "sample": 1e-3, "min_count": 5}
+
+
+FAST: dict[str, Any] = {"architecture": "cbow", "max_pairs": 2_000_000}
 
 
 def parser(description: str | None, studies: Iterable[str] = ()) -> argparse.ArgumentParser:
@@ -59,16 +62,34 @@ class Corpus:
         ]
         return words, wv.vectors[[held[word] for word in words]]
 
+    @functools.cached_property
+    def rated_pairs(self) -> dict[str, list[Any]]:
+        """By similarity file, the pairs whose words both occur five times or more."""
+        files = sorted(self.data.glob("similarity/*.tsv"))
+        return {
+            path.stem: [
+                (a, b, rating)
+                for a, b, rating in read_benchmark(path).pairs
+                if min(self.counts[a], self.counts[b]) >= 5
+            ]
+            for path in files
+        }
+
     def similarity(self, wv: Any) -> tuple[float, float]:
         """The mean Spearman correlation, and the share of the eligible pairs that it covers."""
-        files = [read_benchmark(path).pairs for path in sorted(self.data.glob("similarity/*.tsv"))]
         words, vectors = self._common(wv)
-        scores = [rank_correlation(pairs, words, vectors) for pairs in files]
-        eligible = sum(
-            min(self.counts[a], self.counts[b]) >= 5 for pairs in files for a, b, _ in pairs
-        )
-        covered = sum(score.covered for score in scores)
-        return statistics.mean(score.value for score in scores), covered / eligible
+        scores = [rank_correlation(pairs, words, vectors) for pairs in self.rated_pairs.values()]
+        covered = sum(score.covered for score in scores) / sum(score.total for score in scores)
+        return statistics.mean(score.value for score in scores), covered
+
+    def recall(self, wv: WordVectors, **arguments: Any) -> tuple[float, float]:
+        """Recall@10 over the pairs of all the files, and over those of Rare Words."""
+        scores = {
+            name: evaluate.recall(wv, pairs, **arguments)
+            for name, pairs in self.rated_pairs.items()
+        }
+        found = sum(score.value * score.covered for score in scores.values())
+        return found / sum(score.total for score in scores.values()), scores["rare-words"].value
 
     def analogy(self, wv: Any) -> float:
         questions = read_benchmark(self.data / "analogies.txt").questions

@@ -1,70 +1,62 @@
 #!/usr/bin/env python3
 """Measure what docs/quality.md states. Run it on each corpus."""
 
-import random
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
-from measures import Corpus, Table, parser, seconds, train_gensim, trained, warm_up
+from measures import FAST, Corpus, Table, parser, train_gensim, trained
 from sklearn.utils.extmath import randomized_svd
 
-from onlinew2v import Word2Vec, evaluate
-from onlinew2v.settings import Settings
+from onlinew2v import evaluate
 
-REPLAY = {"architecture": "cbow", "replay": 7, "window": 15, "sample": 3e-4, "min_count": 2}
-REPLAY |= {"learning_rate": 0.7, "half_life": 3e6}
 CHANGES: list[dict[str, Any]] = [
-    {},
+    FAST,
+    {"max_pairs": 0},
     {"window": 5},
-    {"window": 15},
     {"sample": 1e-4},
     {"min_count": 1},
     {"min_count": 5},
     {"learning_rate": 0.5},
-    {"learning_rate": 2},
     {"vectors": "input"},
+    {"replay": 2},
+    {"workers": 2},
     {"architecture": "cbow"},
-    {"architecture": "cbow", "cbow_mean": False},
+    {"architecture": "cbow", "max_pairs": 0},
     {"loss": "hs"},
-    {"loss": "hs", "architecture": "cbow"},
-    {"replay": 1},
-    {"replay": 4},
-    REPLAY,
+    {"loss": "hs", "max_pairs": 0},
     {"subwords": (3, 6)},
 ]
 
 
-def report(table: Table, corpus: Corpus, system: str, wv: Any, elapsed: float) -> None:
-    table.add(system=system, **corpus.quality(wv), seconds=f"{elapsed:.1f}")
+def described(change: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in change.items()) or "defaults"
+
+
+def defaults(corpus: Corpus) -> None:
+    table, model = Table("One pass with the defaults"), trained(corpus.lines)
+    for name in ("defaults", "after refit()"):
+        recall, rare = corpus.recall(model.wv)
+        plain, plain_rare = corpus.recall(model.wv, shrinkage=0)
+        table.add(
+            system=name,
+            **corpus.quality(model.wv),
+            recall=f"{recall:.3f} ({rare:.3f} of Rare Words)",
+            without_shrinkage=f"{plain:.3f} ({plain_rare:.3f})",
+        )
+        model.refit()
 
 
 def settings(corpus: Corpus) -> None:
-    table, lines = Table("One pass: the defaults, and one change at a time"), corpus.lines
+    table = Table("One change at a time")
     for change in CHANGES:
-        model = Word2Vec(**change)
-        elapsed = seconds(lambda model=model: model.learn_many(lines))
-        report(
-            table,
-            corpus,
-            ", ".join(f"{k}={v!r}" for k, v in change.items()) or "defaults",
-            model.wv,
-            elapsed,
-        )
-        if not change:
-            vectors = model.wv.vectors
-            centred = SimpleNamespace(
-                key_to_index=model.wv.key_to_index, vectors=vectors - vectors.mean(0)
-            )
-            report(table, corpus, "centred afterwards", centred, elapsed)
-            shuffled, model = random.Random(0).sample(lines, len(lines)), Word2Vec()
-            elapsed = seconds(lambda model=model, lines=shuffled: model.learn_many(lines))
-            report(table, corpus, "shuffled", model.wv, elapsed)
+        wv = trained(corpus.lines, **change).wv
+        table.add(system=described(change), **corpus.quality(wv))
         if "subwords" in change:
-            rare = evaluate.read_benchmark(corpus.data / "similarity/rare-words.tsv").score(
-                model.wv
-            )
+            rare = evaluate.read_benchmark(corpus.data / "similarity/rare-words.tsv").score(wv)
             print(f"\nRare Words with subwords: {rare.value:.3f} on {rare.covered} of {rare.total}")
 
 
@@ -92,43 +84,36 @@ def ppmi_svd(corpus: Corpus, window: int = 5) -> Any:
 
 def peers(corpus: Corpus) -> None:
     table = Table("Batch trainers")
-    ours = {"window": Settings.window, "sample": Settings.sample}
-    for name, arguments in (
-        ("gensim skip-gram, 5 epochs", {"epochs": 5}),
-        ("gensim skip-gram, 1 epoch at our window and subsampling", ours),
-    ):
-        model, elapsed = train_gensim(corpus, **arguments)
-        report(table, corpus, name, model.wv, elapsed)
-    found = []
-    elapsed = seconds(lambda: found.append(ppmi_svd(corpus)))
-    report(table, corpus, "PPMI and SVD", found[0], elapsed)
+    table.add(system="gensim, 5 epochs", **corpus.quality(train_gensim(corpus, epochs=5)[0].wv))
+    table.add(system="PPMI and SVD", **corpus.quality(ppmi_svd(corpus)))
+
+
+def parts(corpus: Corpus) -> None:
+    table = Table("Stopped early")
+    for share in (0.7, 0.85):
+        with tempfile.TemporaryDirectory() as folder:
+            part = Corpus(Path(folder, "part.txt"), corpus.data)
+            part.path.write_text("\n".join(corpus.lines[: int(share * len(corpus.lines))]) + "\n")
+            theirs = train_gensim(part, epochs=5)[0].wv
+            for name, wv in (("defaults", trained(part.lines).wv), ("gensim, 5 epochs", theirs)):
+                table.add(part=f"{share:.0%}", system=name, **part.quality(wv))
 
 
 def items(corpus: Corpus) -> None:
     table = Table("Hit@20 on purchases.txt")
     baskets = [line.split() for line in (corpus.data / "purchases.txt").read_text().splitlines()]
-    for window, replay in ((3, 0), (3, 10), (10, 10), (None, 10)):
-        wv = trained(
-            (basket[:-1] for basket in baskets),
-            min_count=1,
-            window=window,
-            replay=replay,
-            ns_exponent=1,
-        ).wv
+    changes: list[dict[str, Any]] = [{}, {"window": 3}, {"window": None}, {"max_pairs": 0}]
+    for change in changes:
+        wv = trained((basket[:-1] for basket in baskets), min_count=1, **change).wv
         found = wv.most_similar_many([basket[-2] for basket in baskets], 20)
-        table.add(
-            window=window,
-            replay=replay,
-            hits=np.mean(
-                [basket[-1] in dict(near) for basket, near in zip(baskets, found, strict=True)]
-            ),
-        )
+        hits = [basket[-1] in dict(near) for basket, near in zip(baskets, found, strict=True)]
+        table.add(system=described(change), hits=f"{np.mean(hits):.4f}")
 
 
-STUDIES = {study.__name__: study for study in (settings, peers, items)}
+STUDIES = {study.__name__: study for study in (defaults, settings, peers, parts, items)}
 
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()
-    warm_up()
+    corpus = Corpus(options.corpus, options.data)
     for name in options.only:
-        STUDIES[name](Corpus(options.corpus, options.data))
+        STUDIES[name](corpus)

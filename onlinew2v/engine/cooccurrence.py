@@ -20,9 +20,10 @@ def _require_counts(trainer: Trainer) -> None:
     if not trainer.settings.pair_budget:
         raise NoCountsError("this model keeps no co-occurrence counts; see `max_pairs`")
     raise NoCountsError(
-        "this model's co-occurrence counts have been freed, and it learns by gradient steps alone:"
-        f" a model keeps them until `max_pairs` is spent, {trainer.settings.counted_tokens:,}"
-        " tokens are learned or a refit is final; a checkpoint of format version 1 has none"
+        "this model's co-occurrence counts have been freed, and it learns by gradient steps alone."
+        f" They last until `max_pairs` is spent, {trainer.settings.counted_tokens:,} tokens are"
+        " learned or a refit is final. A model from a checkpoint of format version 1 starts"
+        " without them, and so does one from imported vectors unless it is given `max_pairs`"
     )
 
 

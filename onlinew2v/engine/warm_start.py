@@ -111,6 +111,9 @@ def _install(trainer: Trainer, imported: Imported) -> None:
     accumulator = _ACCUMULATOR_PER_OCCURRENCE * counts[chosen] / _mean_square(inputs)
     state.inputs.accumulators[rows] = accumulator
     state.pairs.imported[rows] = 1
+    if settings.max_pairs is None:  # Gradient steps fit new words into a foreign space better.
+        state.pairs.release()
+        trainer.schedule.plan()
     state.subwords.vectors.accumulators[: state.subwords.extent] = accumulator.mean()
     if state.rules.has_tree:
         trainer.schedule.rebuild_tree()
