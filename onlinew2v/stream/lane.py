@@ -83,13 +83,12 @@ class Lane:
         is_behind, now = self.source.is_behind(), time.monotonic()
         if is_behind is None:
             is_behind = not (was_empty and self.source.health.is_up)
+        # Neither an outage nor the time spent on learning is a silence of the keys.
+        seconds, self._looked_at = (now - self._looked_at) * was_empty, now
         if not is_behind:
-            seconds = now - self._looked_at
             self._learn_sequences(lambda: self._grouper.expire(seconds))
             self._release_withheld()
             self.watch.check_caught_up()
-        if was_empty or not is_behind:  # An outage is no silence of the keys.
-            self._looked_at = now
 
     def _learn(self, chunk: Sequence[Any]) -> None:
         format, tokenizer = self.source.format, self._trainer.tokenizer

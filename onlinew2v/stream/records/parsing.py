@@ -62,11 +62,14 @@ def _parse(record: bytes, format: RecordFormat, refuses_binary: bool) -> Any:
         return format.undecodable(error)
     if refuses_binary and _BINARY_CHARACTER.search(text):
         return BadRecord(
-            "it is binary, not text; Avro and Protobuf are read through a `schema_registry`"
+            "it is binary, not text; Avro and Protobuf are read through a `schema_registry`, and"
+            ' text with control characters by `kind="lines"`'
         )
     if not text or text.isspace():
         return None
-    return _parse_json(text) if is_json else text
+    if is_json:
+        return _parse_json(text)
+    return {format.field: text} if format.field else text  # A plain line is its own only field.
 
 
 def _parse_json(text: str) -> Any:

@@ -139,3 +139,7 @@ def test_a_follower_waits_for_its_first_text(tmp_path, following, caplog):
         wait_until(lambda: "so far nothing is learned" in caplog.text)
         lines(path, [{"text": "at last"}])
         wait_until(lambda: "last" in model.wv)
+
+
+def test_plain_lines_ignore_a_remembered_field():
+    assert decode([b'{"t": "a b"}'], RecordFormat("lines", "t")).values == ['{"t": "a b"}']

@@ -118,7 +118,7 @@ class Clients:
 
     def connection_failure(self, address: str | None = None) -> str:
         """Why the broker at this address, or every broker, does not answer."""
-        causes = {at: cause for at, cause in self._failures.items() if address in (None, at)}
+        causes = {at: cause for at, cause in dict(self._failures).items() if address in (None, at)}
         if not causes:
             return f"no answer from {address or self.brokers} within {self.request_seconds:g} s"
         text = "; ".join(f"{at}: {cause}" for at, cause in list(causes.items())[-3:])

@@ -49,6 +49,7 @@ class Committer:
             is_closing = None in waiting
             for offsets in [each for each in waiting if each is not None][-1:]:
                 self._report(self._send(consumer, offsets))
+            consumer.poll(0)  # Or its log would pile up.
         consumer.close()
 
     def _send(self, consumer: Any, offsets: dict[str, int]) -> Any:

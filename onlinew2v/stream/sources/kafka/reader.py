@@ -5,7 +5,7 @@ from onlinew2v.stream.sources.kafka.committer import Committer
 from onlinew2v.stream.sources.kafka.fetching import Fetcher, Messages
 from onlinew2v.stream.sources.kafka.ledger import Ledger
 from onlinew2v.stream.sources.kafka.partitions import Partitions
-from onlinew2v.stream.sources.kafka.survey import topic_of
+from onlinew2v.stream.sources.kafka.survey import Problem, topic_of
 
 
 class Reader:
@@ -17,7 +17,7 @@ class Reader:
         self.batch = Messages([])
         self._fetcher = Fetcher(clients)
         self._ends: dict[str, int] = {}  # Where partitions ended, after the batch's messages.
-        self._has_delivered = False
+        self.has_delivered = False
 
     def refresh(self) -> None:
         """Bring the partitions up to date, unless messages from them are on their way."""
@@ -38,7 +38,7 @@ class Reader:
             batch = Messages(kept)
         self.batch = batch
         partitions.heard_from(batch.lasts.keys() | self._ends.keys())
-        self._has_delivered |= bool(batch.lasts or self._ends)
+        self.has_delivered |= bool(batch.lasts or self._ends)
         if self._fetcher.has_backlog and not partitions.needs_refresh:
             self._fetcher.fetch_ahead()
         if not batch.all:
@@ -67,16 +67,14 @@ class Reader:
             or (self._ledger.marks[key].offset or 0) < partitions.ends[key]
         ]
 
-    def is_refused(self, is_live: bool) -> bool:
-        """Whether all that there is to read has a problem that waiting does not mend."""
-        partitions = self.partitions
-        if is_live and self._has_delivered:
-            return False
-        lasting = {subject for subject, each in partitions.problems.items() if each.is_lasting}
-        if "" in lasting:
-            return True
-        wanted = self.unfinished() + (partitions.keys if is_live else [])
-        return bool(wanted) and all(lasting & {each, topic_of(each)} for each in wanted)
+    def obstacles(self, is_live: bool) -> list[Problem]:
+        """The problems that stand before all that is left to read; none if anything can be read."""
+        problems = self.partitions.problems
+        if "" in problems:
+            return [problems[""]]
+        wanted = self.unfinished() + (self.partitions.keys if is_live else [])
+        found = [problems.get(each.partition("/")[0]) or problems.get(each) for each in wanted]
+        return [] if None in found else list(filter(None, found))
 
     def is_behind(self) -> bool:
         """Whether a partition that can be read has yet to reach where the last survey saw it."""

@@ -13,6 +13,7 @@ from onlinew2v.stream.records.parsing import FRAME_BYTES, needs_field
 from onlinew2v.stream.sources.health import Health
 from onlinew2v.stream.sources.kafka.clients import REQUEST_SECONDS, without_secrets
 from onlinew2v.stream.sources.kafka.schemas import EXTRA, Deserializer, load_deserializer
+from onlinew2v.stream.sources.kafka.survey import Problem
 
 _PREFIX, _OWN_PREFIXES = "schema.registry.", ("basic.auth.", "bearer.auth.")
 _HEADER = "__value_schema_id"
@@ -57,7 +58,7 @@ class Registry:
         self._pool = concurrent.futures.ThreadPoolExecutor(1, "onlinew2v-registry")
         self._fetch: concurrent.futures.Future[Deserializer] | None = None
         self._retry_at, self._has_answered = 0.0, False
-        self.is_refused = False  # It has turned our credentials down from the start.
+        self.problem: Problem | None = None
 
     def decode(self, messages: list[Any]) -> list[Any] | None:
         """The messages' events, or `None` while a schema is awaited. Unframed ones stay bytes."""
@@ -89,13 +90,13 @@ class Registry:
         except Exception as error:
             if getattr(error, "error_code", None) != _SCHEMA_NOT_FOUND:
                 status = getattr(error, "http_status_code", None)
-                self.is_refused = status in (401, 403) and not self._has_answered
-                cause = without_secrets(f"{type(error).__name__}: {error}", self._config)
-                self._health.fail(self._name, cause[:300])
+                cause = without_secrets(f"{type(error).__name__}: {error}", self._config)[:300]
+                self.problem = Problem(cause, status in (401, 403) and not self._has_answered)
+                self._health.fail(self._name, cause)
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
                 return False
             self._deserializers[frame] = None
-        self._has_answered = True
+        self._has_answered, self.problem = True, None
         self._health.recover(self._name)
         return True
 

@@ -141,28 +141,24 @@ class KafkaSource(PartitionedSource):
             if not self.live and not reader.unfinished():
                 return None
             reader.fetch()
-        values: list[Any] | None = reader.batch.values
+        values: list[Any] = reader.batch.values
         if values and self._registry is not None:
-            values = self._registry.decode(reader.batch.all)
-        if values:
-            self._waiting_since = None
-            return values
+            values = self._registry.decode(reader.batch.all) or []
         self._give_up_if_hopeless()
-        return []
+        return values
 
     def _give_up_if_hopeless(self) -> None:
         """A live source waits for anything, unless it has been refused from the start."""
-        if self.health.is_up:
-            self._waiting_since = None
-            return
         reader = self._open
-        self._waiting_since = self._waiting_since or time.monotonic()
-        is_refused = reader.is_refused(self.live) or (self._registry and self._registry.is_refused)
-        if self.live:
-            gives_up = is_refused and self._only is None
-        else:
-            gives_up = is_refused or time.monotonic() - self._waiting_since > self._patience
-        if gives_up:
+        obstacles = [] if self.health.is_up else reader.obstacles(self.live)
+        if self.live and (reader.has_delivered or self._only is not None):
+            obstacles = []
+        if self._registry is not None and self._registry.problem is not None:
+            obstacles = [self._registry.problem]
+        now = time.monotonic()
+        self._waiting_since = (self._waiting_since or now) if obstacles else None
+        is_impatient = not self.live and now - (self._waiting_since or now) > self._patience
+        if obstacles and (is_impatient or all(each.is_lasting for each in obstacles)):
             raise SourceError(self.health.describe())
 
     def advance(self, count: int) -> None:

@@ -207,6 +207,16 @@ def test_a_sick_partition_is_named_and_the_rest_is_read(
     assert set(Word2Vec.load(tmp_path / "m.w2v").wv) == set(words("a", 8)) - {"a3", "a7"}
 
 
+def test_a_busy_partition_does_not_keep_a_finite_run_waiting(two_brokers, learn):
+    broker = Broker(two_brokers.address, is_mock=True)
+    two_brokers.call("partition_set_leader", "events", 3, -1)
+    with pytest.raises(SourceError, match="events/3"):
+        learn(
+            KafkaSource(two_brokers.address, "events", patience=0.5),
+            on_step=lambda _: broker.send("events", ["still more"], partition=0),
+        )
+
+
 def test_a_partition_that_is_sick_at_first_still_starts_at_latest(two_brokers, following):
     two_brokers.call("partition_set_leader", "events", 3, -1)
     source = KafkaSource(two_brokers.address, "events", follow=True, start="latest")
