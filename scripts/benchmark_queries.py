@@ -15,6 +15,7 @@ from measures import Corpus, Table, parser, race, seconds, trained, warm_up, zip
 
 from onlinew2v import Word2Vec, WordVectors
 from onlinew2v.serve import create_app
+from onlinew2v.vectors.recommending import DEFAULT_RECENCY
 
 MILLION = 1_000_000
 
@@ -142,7 +143,7 @@ def subwords(corpus: Corpus, folder: Path) -> None:
 
 
 def counted_recommendations(
-    histories: list[list[str]], baskets: list[list[str]], window: int | None
+    histories: list[list[str]], baskets: list[list[str]], window: int, recency: float
 ) -> Any:
     """For each basket, the 20 other items that occurred most often near its items."""
     items = sorted({item for history in histories for item in history})
@@ -151,15 +152,15 @@ def counted_recommendations(
         (index[item], index[other])
         for history in histories
         for at, item in enumerate(history)
-        for other in history[at + 1 : window and at + 1 + window]
+        for other in history[at + 1 : at + 1 + window]
     ]
     counts = scipy.sparse.csr_array((np.ones(len(pairs)), np.transpose(pairs)), (len(items),) * 2)
     counts = counts + counts.T
     for basket in baskets:
         own = [index[item] for item in basket]
-        scores = counts[own].sum(axis=0)
+        scores = recency ** np.arange(len(own))[::-1] @ counts[own]
         scores[own] = -1
-        yield [items[i] for i in np.argpartition(-scores, 20)[:20]]
+        yield [items[i] for i in np.argpartition(-scores, 20)[:20] if scores[i] > 0]
 
 
 def recommending(corpus: Corpus, folder: Path) -> None:
@@ -167,15 +168,27 @@ def recommending(corpus: Corpus, folder: Path) -> None:
     shoppers = [line.split() for line in (corpus.data / "purchases.txt").read_text().splitlines()]
     histories, baskets = [items[:-1] for items in shoppers], [items[-6:-1] for items in shoppers]
 
-    def add(name: str, results: Any) -> None:
-        hits = [items[-1] in found for items, found in zip(shoppers, results, strict=True)]
-        table.add(recommender=name, hit_at_20=f"{np.mean(hits):.4f}")
-
-    for window in (5, 10, None):
-        add(f"counts, window {window}", counted_recommendations(histories, baskets, window))
     wv = trained(histories, min_count=1).wv
-    add("`most_similar`", (dict(wv.most_similar(basket, topn=20)) for basket in baskets))
-    add("`recommend`", map(dict, wv.recommend(baskets, 20)))
+    recommenders = {
+        f"counts within {window} places": functools.partial(
+            counted_recommendations, histories, baskets, window
+        )
+        for window in (10, 5, 3)
+    }
+    recommenders["`recommend`"] = lambda recency: map(
+        dict, wv.recommend(baskets, 20, recency=recency)
+    )
+    for name, recommend in recommenders.items():
+        hits = [
+            np.mean(
+                [
+                    items[-1] in found
+                    for items, found in zip(shoppers, recommend(recency), strict=True)
+                ]
+            )
+            for recency in (1.0, DEFAULT_RECENCY)
+        ]
+        table.add(recommender=name, all_alike=f"{hits[0]:.4f}", by_recency=f"{hits[1]:.4f}")
     one, many = race([each(wv.recommend, baskets[:1000]), lambda: wv.recommend(baskets[:1000])])
     print(f"\nPer basket: {one:.2f} ms one at a time, {many:.2f} ms in a batch")
 

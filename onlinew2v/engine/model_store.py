@@ -92,8 +92,11 @@ class ModelStore(VectorStore):
 
     def _exempt(self, rows: RowIds) -> NDArray[np.uint8]:
         """The count of a frozen or imported word says nothing about how good its vector is."""
-        is_warm_start = self.trainer.state.milestones[0] != 0
-        return (self._vocab.frozen[rows] | is_warm_start).astype(np.uint8)
+        state = self.trainer.state
+        is_imported = state.pairs.imported[: self._vocab.extent]
+        if state.milestones[0] and not is_imported.any():  # Format version 1 did not mark them.
+            return np.ones(len(rows), np.uint8)
+        return self._vocab.frozen[rows] | is_imported[rows]
 
     def vectors(self, rows: RowIds, with_output: bool | None = None) -> Vectors:
         state, rows = self.trainer.state, np.ascontiguousarray(rows, np.int64)

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from onlinew2v.errors import SettingsError, UnknownWordError
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.recommending import DEFAULT_RECENCY, RECOMMENDING_SHRINKAGE
 from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE
 
 MAX_ITEMS = 1000
@@ -38,7 +39,8 @@ class RecommendRequest(BaseModel):
     topn: int = Field(10, ge=1, le=MAX_ITEMS)
     exclude: Tokens | list[Tokens] | None = None
     among: Tokens | None = None
-    shrinkage: float = DEFAULT_SHRINKAGE
+    recency: float = DEFAULT_RECENCY
+    shrinkage: float = RECOMMENDING_SHRINKAGE
 
 
 def json_response(content: Any, status: int = 200) -> Response:
@@ -98,10 +100,13 @@ def query_routes(current: Callable[[], WordVectors]) -> APIRouter:
         topn: Count = 10,
         exclude: OptionalWords = None,
         among: OptionalWords = None,
-        shrinkage: float = DEFAULT_SHRINKAGE,
+        recency: float = DEFAULT_RECENCY,
+        shrinkage: float = RECOMMENDING_SHRINKAGE,
     ) -> Response:
         wv = current()
-        found = wv.recommend(item, topn, exclude=exclude, among=among, shrinkage=shrinkage)
+        found = wv.recommend(
+            item, topn, exclude=exclude, among=among, recency=recency, shrinkage=shrinkage
+        )
         return json_response({"version": wv.version, "recommendations": found})
 
     @router.post("/recommend")

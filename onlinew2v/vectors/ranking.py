@@ -88,7 +88,7 @@ class Ranking(Lookup):
                 limit = searching.checked_limit(restrict_vocab)
                 return searching.most_frequent_segment(store, limit, shrinkage).scores(query)[:, 0]
             search = searching.search_of(store, restrict_vocab, shrinkage, exact)
-            return searching.neighbours_of(store, search, query, [set(rows.tolist())], topn)[0]
+            return searching.neighbours_of(store, search, query, [rows], topn)[0]
 
     def most_similar_many(
         self,
@@ -118,7 +118,7 @@ class Ranking(Lookup):
         with store.held():
             vectors, rows = resolve(store, terms_of(queries))
             search = searching.search_of(store, restrict_vocab, shrinkage)
-            given = [{row} for row in rows.tolist()]
+            given = list(rows[:, None])
             return searching.neighbours_of(store, search, unit_queries(vectors), given, topn)
 
     def similar_by_word(
@@ -225,7 +225,7 @@ class Ranking(Lookup):
             ranked = segment._replace(matrix=scores[:, None], scales=np.ones_like(scores))
             query = np.full((1, 1), vectors.any(), np.float32)
             search = searching.search_among([ranked])
-            return searching.neighbours_of(store, search, query, [set(rows.tolist())], topn)[0]
+            return searching.neighbours_of(store, search, query, [rows], topn)[0]
 
     def most_similar_to_given(
         self, key1: Token, keys_list: Sequence[Token], *, shrinkage: float = 0.0

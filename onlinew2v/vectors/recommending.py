@@ -1,7 +1,8 @@
 """The part of `WordVectors` that recommends items for baskets."""
 
-from collections.abc import Iterable
-from typing import Any
+import numbers
+from collections.abc import Iterable, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,23 +10,56 @@ from onlinew2v.errors import SettingsError
 from onlinew2v.text import Token
 from onlinew2v.vectors import searching
 from onlinew2v.vectors.lookup import Lookup, is_token
-from onlinew2v.vectors.searching import known_rows, unit_queries
-from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE, checked_shrinkage
+from onlinew2v.vectors.searching import Found, Neighbours, known_rows, unit_queries
+from onlinew2v.vectors.shrinkage import checked_shrinkage, discounts
 from onlinew2v.vectors.store import RowIds, Vectors, VectorStore, normalized
 
 Items = Token | Iterable[Token]
+
+# These three were set on purchase histories. What sells well is more likely to be bought, so
+# shrinkage is stronger than for neighbours.
+DEFAULT_RECENCY = 0.6
+RECOMMENDING_SHRINKAGE = 20.0
+_TEMPERATURE = 0.2  # A cosine that is higher by this much counts e times as much.
+
+_LEAST_CANDIDATES, _CANDIDATES_PER_RESULT = 200, 4
+_BASKETS_AT_A_TIME = _ITEMS_AT_A_TIME = 512
+
+
+class _Basket(NamedTuple):
+    """A basket's distinct known items, and their weights, which add up to 1."""
+
+    rows: RowIds
+    units: Vectors
+    weights: Vectors
+
+    @classmethod
+    def of(cls, store: VectorStore, items: Any, recency: float) -> "_Basket":
+        listed = known_rows(store, items)
+        ages = np.zeros(len(listed)) if isinstance(items, Set) else np.arange(len(listed))[::-1]
+        rows, places = np.unique(listed, return_inverse=True)
+        weights = np.bincount(places, recency**ages, len(rows))
+        weights = (weights / (weights.sum() or 1)).astype(np.float32)
+        return cls(rows, normalized(store.vectors(rows)), weights)
+
+    def rank(self, store: VectorStore, candidates: RowIds, shrinkage: float, topn: int) -> Found:
+        """Score by a soft maximum of the cosines, so that one close match counts for much."""
+        units = normalized(store.vectors(candidates)) / np.float32(_TEMPERATURE)
+        votes = np.zeros(len(candidates))
+        for first in range(0, len(self.rows), _ITEMS_AT_A_TIME):
+            block = slice(first, first + _ITEMS_AT_A_TIME)
+            votes += np.exp(units @ self.units[block].T) @ self.weights[block]
+        votes *= discounts(store.occurrences(candidates), shrinkage)
+        best = np.argsort(-votes, kind="stable")[:topn]
+        scores = _TEMPERATURE * np.log(np.maximum(votes[best], np.finfo(float).tiny))
+        return candidates[best], scores.astype(np.float32)
 
 
 def _lists_of(items: Any) -> tuple[list[Any], bool]:
     """What was given as a list of lists of items, and whether it was one already."""
     given = [items] if is_token(items) else list(items)
     is_nested = bool(given) and all(isinstance(g, Iterable) and not is_token(g) for g in given)
-    return (given if is_nested else [given]), is_nested
-
-
-def _query_for(store: VectorStore, basket: RowIds) -> Vectors:
-    rows, repeats = np.unique(basket, return_counts=True)
-    return repeats.astype(np.float32) @ normalized(store.vectors(rows))
+    return (given if is_nested else [items if isinstance(items, Set) else given]), is_nested
 
 
 class Recommending(Lookup):
@@ -36,7 +70,8 @@ class Recommending(Lookup):
         *,
         exclude: Items | Iterable[Items] | None = None,
         among: Items | None = None,
-        shrinkage: float = DEFAULT_SHRINKAGE,
+        recency: float = DEFAULT_RECENCY,
+        shrinkage: float = RECOMMENDING_SHRINKAGE,
     ) -> Any:
         """The items that go best with a basket, with their scores, best first.
 
@@ -46,8 +81,8 @@ class Recommending(Lookup):
         Parameters
         ----------
         basket
-            A list of items. For a list of such lists, the result has a list for each, and comes
-            several times faster per basket.
+            A list of items, the latest last. For a list of such lists, the result has a list for
+            each, and comes faster per basket.
         topn
             The most items to recommend for a basket.
         exclude
@@ -55,8 +90,11 @@ class Recommending(Lookup):
             list for all or a list for each.
         among
             The only items that may be recommended, such as those in stock.
+        recency
+            The weight of each item against the one after it. Use 1, or pass a set, where the order
+            means nothing.
         shrinkage
-            As in `most_similar`.
+            Favours popular items: an item's votes are multiplied by `count / (count + shrinkage)`.
 
         Examples
         --------
@@ -76,30 +114,51 @@ class Recommending(Lookup):
                 f"`exclude` holds {len(exclusions):,} lists for {len(baskets):,} baskets; give one"
                 " list for all, or a list for each"
             )
+        if not (isinstance(recency, numbers.Real) and 0 <= recency <= 1):
+            raise SettingsError(f"`recency` must be a number from 0 to 1, not {recency!r}")
         store, shrinkage = self._store, checked_shrinkage(shrinkage)
+        results: list[Neighbours] = []
         with store.held():
-            held = [known_rows(store, items) for items in baskets]
+            topn = searching.checked_topn(topn, store)
             excluded = [known_rows(store, items) for items in exclusions]
-            left_out = [set(rows.tolist()) for rows in held]
-            if len(excluded) == len(baskets):
-                for rows in reversed(left_out):
-                    rows.update(excluded.pop().tolist())
-            search = _search_for(store, among, excluded, shrinkage)
-            queries = unit_queries(np.array([_query_for(store, rows) for rows in held]))
-            found = searching.neighbours_of(store, search, queries, left_out, topn)
-        return found if is_many else found[0]
+            for_all = np.zeros(0, np.int64)
+            if len(excluded) < len(baskets):
+                for_all, excluded = excluded[0], [for_all] * len(baskets)
+            search = _search_for(store, among, for_all, shrinkage)
+            for first in range(0, len(baskets), _BASKETS_AT_A_TIME):
+                batch = slice(first, first + _BASKETS_AT_A_TIME)
+                held = [_Basket.of(store, items, recency) for items in baskets[batch]]
+                results += _recommend(store, search, held, excluded[batch], shrinkage, topn)
+        return results if is_many else results[0]
+
+
+def _recommend(
+    store: VectorStore,
+    search: searching.Search,
+    baskets: list[_Basket],
+    excluded: list[RowIds],
+    shrinkage: float,
+    topn: int,
+) -> list[Neighbours]:
+    """Find candidates near the mean of each basket, and let its items rank them."""
+    queries = unit_queries(np.array([basket.weights @ basket.units for basket in baskets]))
+    left_out = [np.append(b.rows, rows) for b, rows in zip(baskets, excluded, strict=True)]
+    count = max(_LEAST_CANDIDATES, _CANDIDATES_PER_RESULT * topn)
+    candidates = searching.best_rows(search, queries, left_out, count)
+    ranked = [
+        basket.rank(store, rows, shrinkage, topn)
+        for basket, (rows, _) in zip(baskets, candidates, strict=True)
+    ]
+    return searching.spelled_out(store, ranked)
 
 
 def _search_for(
-    store: VectorStore, among: Items | None, excluded: list[RowIds], shrinkage: float
+    store: VectorStore, among: Items | None, excluded: RowIds, shrinkage: float
 ) -> searching.Search:
-    """`excluded` holds the rows that no basket may get, if there are any."""
     if among is not None:
         segments = [store.segment_of(np.unique(known_rows(store, among)), shrinkage)]
-    elif any(map(len, excluded)):
+    elif len(excluded):
         segments = store.discounted_segments(shrinkage)
     else:
         return searching.search_of(store, None, shrinkage)
-    for rows in excluded:
-        segments = [segment.without(rows) for segment in segments]
-    return searching.search_among(segments)
+    return searching.search_among([segment.without(excluded) for segment in segments])

@@ -14,8 +14,9 @@ from onlinew2v.vectors.search import exact
 from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore, normalized
 
 Neighbours = list[tuple[str, float]]
-# Given unit queries and a count, it finds that many rows for each, and their scores.
-Search = Callable[[Vectors, int], list[tuple[RowIds, Vectors]]]
+Found = tuple[RowIds, Vectors]  # Rows and their scores, best first.
+# Given unit queries and a count, it finds that many rows for each.
+Search = Callable[[Vectors, int], list[Found]]
 
 _FEW_LEFT_OUT = 32
 
@@ -83,31 +84,40 @@ def search_of(
     return lambda queries, count: store.nearest(queries, count, shrinkage)
 
 
-def checked_topn(topn: int) -> int:
+def checked_topn(topn: int, store: VectorStore) -> int:
     if not isinstance(topn, numbers.Integral):
         raise SettingsError(f"`topn` must be a whole number, not {topn!r}")
-    return max(int(topn), 0)
+    return min(max(int(topn), 0), len(store))
+
+
+def best_rows(
+    search: Search, queries: Vectors, left_out: Sequence[RowIds], count: int
+) -> list[Found]:
+    """Each query's `count` best rows but for those in its `left_out`; none for a zero query."""
+    # Queries are grouped, so that one which leaves many rows out does not slow all the others.
+    groups = collections.defaultdict(list)
+    for i in np.flatnonzero(queries.any(axis=1)).tolist() if count else ():
+        groups[(len(left_out[i]) // _FEW_LEFT_OUT).bit_length()].append(i)
+    best: list[Found] = [(np.zeros(0, np.int64), np.zeros(0, np.float32))] * len(queries)
+    for group in groups.values():
+        results = search(queries[group], count + max(len(left_out[i]) for i in group))
+        for i, (rows, scores) in zip(group, results, strict=True):
+            unwanted = set(left_out[i].tolist())
+            kept = [at for at, row in enumerate(rows.tolist()) if row not in unwanted][:count]
+            best[i] = rows[kept], scores[kept]
+    return best
 
 
 def neighbours_of(
-    store: VectorStore, search: Search, queries: Vectors, left_out: Sequence[set[int]], topn: int
+    store: VectorStore, search: Search, queries: Vectors, left_out: Sequence[RowIds], topn: int
 ) -> list[Neighbours]:
-    """Each query's `topn` best words but for its rows in `left_out`; none for a zero query."""
-    topn = min(checked_topn(topn), len(store))
-    # Queries are grouped, so that one which leaves many rows out does not slow all the others.
-    groups = collections.defaultdict(list)
-    for i in np.flatnonzero(queries.any(axis=1)).tolist() if topn else ():
-        groups[(len(left_out[i]) // _FEW_LEFT_OUT).bit_length()].append(i)
-    best: list[list[tuple[int, float]]] = [[] for _ in queries]
-    for group in groups.values():
-        count = topn + max(len(left_out[i]) for i in group)
-        for i, (rows, scores) in zip(group, search(queries[group], count), strict=True):
-            found = zip(rows.tolist(), scores.tolist(), strict=True)
-            best[i] = [pair for pair in found if pair[0] not in left_out[i]][:topn]
-    return spelled_out(store, best)
+    return spelled_out(store, best_rows(search, queries, left_out, checked_topn(topn, store)))
 
 
-def spelled_out(store: VectorStore, lists: list[list[tuple[int, float]]]) -> list[Neighbours]:
-    rows = list({row for found in lists for row, _ in found})
-    word_of = dict(zip(rows, store.words(np.array(rows, np.int64)), strict=True))
-    return [[(word_of[row], score) for row, score in found] for found in lists]
+def spelled_out(store: VectorStore, results: list[Found]) -> list[Neighbours]:
+    distinct = list({row for rows, _ in results for row in rows.tolist()})
+    word_of = dict(zip(distinct, store.words(np.array(distinct, np.int64)), strict=True))
+    return [
+        list(zip(map(word_of.__getitem__, rows.tolist()), scores.tolist(), strict=True))
+        for rows, scores in results
+    ]

@@ -43,10 +43,27 @@ def test_filters_only_take_items_out_of_the_ranking(topics, seed):
 
 def test_items_may_be_integers_in_any_container():
     wv = trained([range(20)] * 5).wv
-    expected = wv.recommend(["1", "2"], exclude="3")
+    expected = wv.recommend(["1", "2"], exclude="3", recency=1)
     for basket in ([1, 2], {1, 2}, np.array([1, 2]), iter([1, 2])):
-        assert wv.recommend(basket, exclude=3) == expected
-    assert items_of(wv.recommend(np.array([[1, 2]] * 2), exclude=[3])[1]) == items_of(expected)
+        assert wv.recommend(basket, exclude=3, recency=1) == expected
+    assert items_of(wv.recommend(np.array([[1, 2]] * 2), exclude=[3], recency=1)[1]) == items_of(
+        expected
+    )
+
+
+def test_the_latest_item_weighs_most(topics):
+    wv = topics.wv
+    assert {item[0] for item in items_of(wv.recommend(["b1", "c1", "a1"], 3))} == {"a"}
+    assert wv.recommend({"a1", "b1"}) == wv.recommend(["b1", "a1"], recency=1)
+
+
+def test_a_score_is_a_soft_maximum_of_cosines(topics):
+    wv = topics.wv
+    for item, score in wv.recommend(["a1", "b1", "a1"], 50, recency=0.5, shrinkage=9):
+        weights = np.array([0.25 + 1, 0.5]) / 1.75
+        votes = weights @ np.exp([5 * wv.similarity(item, own) for own in ("a1", "b1")])
+        count = topics.frequency(item)
+        assert score == pytest.approx(np.log(votes * count / (count + 9)) / 5, abs=1e-5)
 
 
 def test_unclear_arguments_are_refused(topics):

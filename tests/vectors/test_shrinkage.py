@@ -60,6 +60,13 @@ def test_imported_vectors_keep_the_plain_cosine(topics, tmp_path):
         np.testing.assert_allclose(list(discounts_of(wv, "a0").values()), 1, atol=1e-2)
 
 
+def test_a_word_that_comes_after_the_import_is_discounted(topics, tmp_path):
+    topics.wv.save_word2vec_format(tmp_path / "v")
+    model = Word2Vec.from_vectors(tmp_path / "v", min_count=1, half_life=None)
+    model.learn_many([["new", "a0"]] * 5)
+    assert discounts_of(model.wv, "a0")["new"] == pytest.approx(0.5, abs=1e-3)
+
+
 def test_a_frozen_word_does_not_fade():
     model = trained(topic_sentences(300), half_life=100)
     model.freeze("b0")
