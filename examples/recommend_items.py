@@ -17,12 +17,19 @@ else:
     aisles = (rng.randrange(1, 50) * 100 for _ in range(10_000))
     shoppers = [[aisle + rng.randrange(100) for _ in range(6)] for aisle in aisles]
 
-# A short window learns what is bought next; the whole sequence, what is bought by the same people.
-for question, window in (("bought next", 3), ("bought together", None)):
-    model = Word2Vec(window=window, min_count=1, replay=10, ns_exponent=1)
-    model.learn_many(shoppers)
-    item = shoppers[0][0]
-    print(f"{question} with {item}:", [other for other, _ in model.wv.most_similar(item, topn=5)])
+model = Word2Vec(min_count=1)
+model.learn_many(shoppers)
 
-basket = shoppers[0][:3]
-print(f"for the basket {basket}:", [other for other, _ in model.wv.most_similar(basket, topn=5)])
+
+def items(found):
+    return [item for item, _ in found]
+
+
+history = shoppers[0]
+earlier, basket = history[:-3], history[-3:]
+print(f"like {basket[-1]}:", items(model.wv.most_similar(basket[-1], topn=5)))
+print(f"for the basket {basket}:", items(model.wv.recommend(basket, 5, exclude=earlier)))
+
+in_stock = model.wv.index_to_key[::2]
+for found in model.wv.recommend(shoppers[1:4], 5, among=in_stock):
+    print("in stock, for another shopper:", items(found))

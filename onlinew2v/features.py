@@ -56,14 +56,41 @@ class TextFeatures(base.Transformer):
         return feature_names(self.feature_prefix, self.wv.vector_size)
 
     def transform_one(self, x: Any) -> dict[str, float]:
-        """Features for a text, a list of tokens, or a dict that holds one under `on`."""
+        """The features of one sentence: its pooled vector, or zeros if no word is known.
+
+        Parameters
+        ----------
+        x
+            A text, a list of tokens, or a dict that holds one under `on`.
+
+        Examples
+        --------
+        >>> from onlinew2v import Embedder
+        >>> from onlinew2v.evaluate import toy_vectors
+        >>> Embedder(toy_vectors(), prefix="e").transform_one("The king")
+        {'e_0': 2.0, 'e_1': 0.0, 'e_2': 2.0}
+        """
         names = self._names()
         features = names.copy()
         features.update(zip(names, self.wv.embed(field_of(x, self.on)).tolist()))  # noqa: B905
         return features
 
     def transform_many(self, X: Any) -> Any:
-        """A frame like `X` (pandas keeps its index), or for a plain iterable a NumPy array."""
+        """The features of many sentences, as a frame like `X`, or else as a NumPy array.
+
+        Parameters
+        ----------
+        X
+            A pandas or polars frame or series, or any iterable of what `transform_one` takes.
+            pandas keeps its index, and a missing text counts as an empty one.
+
+        Examples
+        --------
+        >>> from onlinew2v import Embedder
+        >>> from onlinew2v.evaluate import toy_vectors
+        >>> Embedder(toy_vectors()).transform_many(["The king", "A pear"]).tolist()
+        [[2.0, 0.0, 2.0], [-1.0, 0.0, 0.0]]
+        """
         sentences = sentences_of(X, self.on)
         if sentences is X:
             sentences = X if isinstance(X, str | dict) else (field_of(x, self.on) for x in X)
@@ -91,6 +118,16 @@ class Embedder(TextFeatures):
     prefix
         What the features' names start with. By default they are those of the model that made the
         vectors, so that a classifier that was trained behind it can be served behind this.
+
+    Examples
+    --------
+    >>> from river import linear_model
+    >>> from onlinew2v import Embedder
+    >>> from onlinew2v.evaluate import toy_vectors
+    >>> pipeline = Embedder(toy_vectors(), on="text") | linear_model.LogisticRegression()
+    >>> pipeline.learn_one({"text": "The king"}, True)
+    >>> pipeline.predict_one({"text": "A queen"}), pipeline.predict_one({"text": "A pear"})
+    (True, False)
     """
 
     def __init__(self, source: Any, on: str | None = None, prefix: str | None = None) -> None:
@@ -105,6 +142,7 @@ class Embedder(TextFeatures):
 
     @property
     def wv(self) -> WordVectors:  # type: ignore[override]
+        """The vectors of `source`."""
         return getattr(self.source, "wv", self.source)
 
     @property
@@ -119,6 +157,7 @@ class Embedder(TextFeatures):
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> "Embedder":
+        """A step with the same vectors, which are shared and not copied, and `new_params`."""
         arguments = {"source": self.source, "on": self.on, "prefix": self.prefix}
         clone = Embedder(**arguments | (new_params or {}))
         clone._chosen = self._chosen

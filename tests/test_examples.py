@@ -12,6 +12,7 @@ EXPECTED = {
     "release_drill.py": "none failed",
     "train_and_serve.py": "version 5",
     "river_pipeline.py": "still learning: ROCAUC",
+    "cluster_and_classify.py": "cross-validated",
     "recommend_items.py": "for the basket",
     "dask_cluster.py": "near 'year'",
 }

@@ -8,6 +8,10 @@ import polars as pl
 import pytest
 from helpers import state_of, topic_sentences, trained
 from river import checks, evaluate, feature_extraction, linear_model, metrics, preprocessing
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from onlinew2v import Embedder, SentenceError, Word2Vec
 
@@ -38,18 +42,17 @@ def test_dataset_checks_with_text(check):
     check(Word2Vec(on="text", vector_size=8), DATASET)
 
 
-class TextLast(dict):
-    """For the checks that drop three features at random: with no others, they drop the text."""
-
-    def keys(self):
-        return ["text"] * 4
-
-
-@pytest.mark.parametrize(
-    "check", [checks.common.check_emerging_features, checks.common.check_disappearing_features]
-)
-def test_dataset_checks_that_drop_features(check):
-    check(Word2Vec(on="text", vector_size=8), [(TextLast(x), y) for x, y in DATASET])
+def test_other_fields_may_come_and_go():
+    """River's two checks of this drop fields at random, and so would drop the text."""
+    plain, crowded = (Word2Vec(on="text", vector_size=8) for _ in range(2))
+    for i, (x, _) in enumerate(DATASET):
+        with_others = {f"field{j}": "a1 b2" for j in range(i % 4)} | x
+        assert crowded.transform_one(with_others) == plain.transform_one(x)
+        plain.learn_one(x)
+        crowded.learn_one(with_others)
+    assert state_of(crowded) == state_of(plain)
+    with pytest.raises(SentenceError, match="no field 'text'"):
+        crowded.learn_one({"field0": "a1 b2"})
 
 
 @pytest.mark.parametrize("pooling", ["mean", "weighted"])
@@ -60,7 +63,8 @@ def test_every_kind_of_batch_equals_row_by_row(pooling):
     frame = pd.DataFrame({"text": texts, "other": 1}, index=range(100, 78, -1))
     for data in (frame, frame["text"], frame.assign(text=frame["text"].str.split())):
         result = model.transform_many(data)
-        assert result.to_dict("records") == rows and list(result.index) == list(frame.index)
+        assert result.to_dict("records") == rows
+        assert list(result.index) == list(frame.index)
     for data in (
         pl.DataFrame({"text": texts}),
         pl.Series(texts),
@@ -69,7 +73,8 @@ def test_every_kind_of_batch_equals_row_by_row(pooling):
         assert model.transform_many(data).to_dicts() == rows
     for data in (texts, ({"text": text} for text in texts), np.array(texts)):
         assert model.transform_many(data).tolist() == [list(row.values()) for row in rows]
-    assert not any(rows[-1].values()) and model.transform_many(frame[:0]).shape == (0, 16)
+    assert not any(rows[-1].values())
+    assert model.transform_many(frame[:0]).shape == (0, 16)
     for data in (frame, pl.DataFrame({"text": texts}), frame["text"]):
         assert state_of(trained(data, on="text")) == state_of(trained(texts, on="text"))
 
@@ -135,6 +140,12 @@ def test_pipelines_learn_to_classify(kind, topics, tmp_path):
     assert "StandardScaler" in repr(pipeline.clone())
 
 
+def test_vectors_serve_in_scikit_learn(topics):
+    pipeline = make_pipeline(FunctionTransformer(topics.wv.embed_many), RidgeClassifier())
+    labels = [y for _, y in DATASET]
+    assert cross_val_score(pipeline, pd.Series(TEXTS), labels, cv=2).min() > 0.95
+
+
 def test_a_pipeline_takes_mini_batches():
     pipeline = (
         Word2Vec(on="text", vector_size=8)
@@ -147,9 +158,9 @@ def test_a_pipeline_takes_mini_batches():
 
 
 def test_clone_mutate_and_repr(topics):
-    assert len(topics.clone({"window": 3}).wv) == 0 and "window=3" in repr(
-        topics.clone({"window": 3})
-    )
+    clone = topics.clone({"window": 3})
+    assert len(clone.wv) == 0
+    assert "window=3" in repr(clone)
     assert state_of(topics.clone(include_attributes=True)) == state_of(topics)
     frozen = topics.frozen().clone()
     assert frozen.transform_one("a1 b2") == pytest.approx(topics.transform_one("a1 b2"), abs=1e-6)

@@ -22,8 +22,29 @@ DEFAULT_RECENCY = 0.6
 RECOMMENDING_SHRINKAGE = 20.0
 _TEMPERATURE = 0.2  # A cosine that is higher by this much counts e times as much.
 
+_REFERENCE_ITEMS = 2048
 _LEAST_CANDIDATES, _CANDIDATES_PER_RESULT = 200, 4
 _BASKETS_AT_A_TIME = _ITEMS_AT_A_TIME = 512
+
+
+def _closeness(units: Vectors, others: Vectors) -> Vectors:
+    return np.exp(units @ others.T / np.float32(_TEMPERATURE))
+
+
+def _crowding(store: VectorStore, rows: RowIds, units: Vectors) -> Vectors:
+    """How close these items are to popular ones. Some are hubs, which are near to everything."""
+
+    def start() -> tuple[Vectors, Vectors]:
+        listed = store.rows_by_frequency()
+        references = normalized(store.vectors(listed[:_REFERENCE_ITEMS]))
+        return references, np.zeros(listed.max(initial=0) + 1, np.float32)
+
+    references, known = store.memoized("crowding", None, start)
+    new = np.flatnonzero(known[rows] == 0)
+    for first in range(0, len(new), _ITEMS_AT_A_TIME):
+        block = new[first : first + _ITEMS_AT_A_TIME]
+        known[rows[block]] = _closeness(units[block], references).mean(axis=1)
+    return known[rows]
 
 
 class _Basket(NamedTuple):
@@ -38,18 +59,19 @@ class _Basket(NamedTuple):
         listed = known_rows(store, items)
         ages = np.zeros(len(listed)) if isinstance(items, Set) else np.arange(len(listed))[::-1]
         rows, places = np.unique(listed, return_inverse=True)
-        weights = np.bincount(places, recency**ages, len(rows))
-        weights = (weights / (weights.sum() or 1)).astype(np.float32)
+        totals = np.bincount(places, recency**ages, len(rows))
+        weights = (totals / (totals.sum() or 1)).astype(np.float32)
         return cls(rows, normalized(store.vectors(rows)), weights)
 
     def rank(self, store: VectorStore, candidates: RowIds, shrinkage: float, topn: int) -> Found:
         """Score by a soft maximum of the cosines, so that one close match counts for much."""
-        units = normalized(store.vectors(candidates)) / np.float32(_TEMPERATURE)
+        units = normalized(store.vectors(candidates))
         votes = np.zeros(len(candidates))
         for first in range(0, len(self.rows), _ITEMS_AT_A_TIME):
             block = slice(first, first + _ITEMS_AT_A_TIME)
-            votes += np.exp(units @ self.units[block].T) @ self.weights[block]
+            votes += _closeness(units, self.units[block]) @ self.weights[block]
         votes *= discounts(store.occurrences(candidates), shrinkage)
+        votes /= np.sqrt(_crowding(store, candidates, units))
         best = np.argsort(-votes, kind="stable")[:topn]
         scores = _TEMPERATURE * np.log(np.maximum(votes[best], np.finfo(float).tiny))
         return candidates[best], scores.astype(np.float32)

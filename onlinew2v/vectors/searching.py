@@ -102,9 +102,9 @@ def best_rows(
     for group in groups.values():
         results = search(queries[group], count + max(len(left_out[i]) for i in group))
         for i, (rows, scores) in zip(group, results, strict=True):
-            unwanted = set(left_out[i].tolist())
-            kept = [at for at, row in enumerate(rows.tolist()) if row not in unwanted][:count]
-            best[i] = rows[kept], scores[kept]
+            is_unwanted = map(set(left_out[i].tolist()).__contains__, rows.tolist())
+            is_kept = ~np.fromiter(is_unwanted, bool, len(rows))
+            best[i] = rows[is_kept][:count], scores[is_kept][:count]
     return best
 
 

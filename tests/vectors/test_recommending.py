@@ -62,6 +62,7 @@ def test_a_score_is_a_soft_maximum_of_cosines(topics):
     for item, score in wv.recommend(["a1", "b1", "a1"], 50, recency=0.5, shrinkage=9):
         weights = np.array([0.25 + 1, 0.5]) / 1.75
         votes = weights @ np.exp([5 * wv.similarity(item, own) for own in ("a1", "b1")])
+        votes /= np.sqrt(np.exp(5 * wv.most_similar(item, topn=None, shrinkage=0)).mean())
         count = topics.frequency(item)
         assert score == pytest.approx(np.log(votes * count / (count + 9)) / 5, abs=1e-5)
 

@@ -11,7 +11,8 @@ NO_ROW = -1
 
 _QUERIES_AT_A_TIME = 512
 _SCORES_AT_A_TIME = 1 << 21
-_GROUP = 32
+_LARGEST_GROUP = 32
+_GROUPS_PER_RESULT = 2  # Fewer would give too low a floor.
 
 
 class Segment(NamedTuple):
@@ -40,29 +41,32 @@ class Segment(NamedTuple):
 
 def nearest(segments: list[Segment], queries: Vectors, count: int) -> list[tuple[RowIds, Vectors]]:
     """For each unit query, the `count` nearest rows and their scores, nearest first."""
-    batches = np.split(queries, range(_QUERIES_AT_A_TIME, len(queries), _QUERIES_AT_A_TIME))
+    least_lines = _LARGEST_GROUP * _GROUPS_PER_RESULT * max(count, 1)
+    size = min(max(_SCORES_AT_A_TIME // least_lines, 1), _QUERIES_AT_A_TIME)
+    batches = np.split(queries, range(size, len(queries), size))
     return [found for batch in batches if len(batch) for found in _search(segments, batch, count)]
 
 
 def _search(segments: list[Segment], queries: Vectors, count: int) -> list[tuple[RowIds, Vectors]]:
     """Sorting every score would cost more than computing it, so only the maximum of each small
     group is looked at: the `count` best maxima give a floor, and few groups reach it."""
-    step = _SCORES_AT_A_TIME // len(queries) // _GROUP * _GROUP
+    step = _SCORES_AT_A_TIME // len(queries)
     floors = np.full(len(queries), np.finfo(np.float32).min)
     found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0, np.float32))]
     for segment in segments:
         for first in range(0, len(segment.rows), step):
             scores = segment.take(slice(first, first + step)).scores(queries)
-            groups = len(scores) // _GROUP
+            size = min(max(len(scores) // (_GROUPS_PER_RESULT * count), 1), _LARGEST_GROUP)
+            groups = len(scores) // size
             # Group g is lines g, g + groups, ..., which lets NumPy reduce along whole rows.
-            grouped = scores[: groups * _GROUP].reshape(_GROUP, groups, len(queries))
+            grouped = scores[: groups * size].reshape(size, groups, len(queries))
             maxima = grouped.max(axis=0)
             if groups > count and (first == 0 or len(queries) == 1):
                 floors = np.maximum(floors, np.partition(maxima, -count, axis=0)[-count])
             group, query = np.divmod(np.flatnonzero(maxima >= floors), len(queries))
             member, hit = np.nonzero(grouped[:, group, query] >= floors[query])
-            rest, rest_query = np.nonzero(scores[groups * _GROUP :] >= floors)
-            lines = np.concatenate([member * groups + group[hit], groups * _GROUP + rest])
+            rest, rest_query = np.nonzero(scores[groups * size :] >= floors)
+            lines = np.concatenate([member * groups + group[hit], groups * size + rest])
             query = np.concatenate([query[hit], rest_query])
             found.append((query, segment.rows[first + lines], scores[lines, query]))
             if sum(len(part[0]) for part in found[1:]) > 2 * count * len(queries):
