@@ -122,7 +122,7 @@ class Recommending(Lookup):
         --------
         >>> from onlinew2v.evaluate import toy_vectors
         >>> wv = toy_vectors()
-        >>> [item for item, _ in wv.recommend(["king", "woman", "unicorn"], topn=2)]
+        >>> [item for item, _ in wv.recommend(["woman", "king", "unicorn"], topn=2)]
         ['queen', 'man']
         >>> wv.recommend(["king"], exclude=["queen"], among=["queen", "woman"])[0][0]
         'woman'
