@@ -97,7 +97,7 @@ with stack:
     (work / "stream").mkdir()
     start(
         *("train", work / "stream", "--follow", "--model", work / "model.w2v"),
-        *("--publish", vectors, "--publish-every", 0.3, "--max-drift", 0.3),
+        *("--publish", vectors, "--publish-every", 0.3, "--max-drift", 0.5),
     )
     wait_until(lambda: all(ask(port, "/ready")[0] == 200 for port in ports))
     wait_until(lambda: folder_status(vectors).live > 1)

@@ -3,6 +3,7 @@
 
 import collections
 import contextlib
+import copy
 import http.client
 import json
 import random
@@ -14,12 +15,13 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from measures import Corpus, Table, parser, seconds, train_gensim, trained, warm_up, zipf_sentences
 
-from onlinew2v import Word2Vec, WordVectors
-from onlinew2v.evaluate import drift
+from onlinew2v import Word2Vec, WordVectors, folder_status
+from onlinew2v.evaluate import DriftGate, drift
 
 
 @contextlib.contextmanager
@@ -63,11 +65,11 @@ def publishing(_: Corpus) -> None:
                     while get("/version")["version"] < version:
                         time.sleep(0.005)
                     visible = time.perf_counter() - started
-                    delta = max(Path(folder).glob("*.delta"))
+                    (file,) = Path(folder).glob(f"{version:012d}.*")
                     table.add(
                         vectors=vectors,
                         sentences=f"{count:,}",
-                        delta=f"{delta.stat().st_size / snapshot.stat().st_size:.2%}",
+                        size=f"{file.stat().st_size / snapshot.stat().st_size:.2%}",
                         publish=f"{written * 1000:.0f} ms",
                         refresh=f"{seconds(served.refresh) * 1000:.0f} ms",
                         served_after=f"{visible * 1000:.0f} ms",
@@ -146,7 +148,56 @@ def adaptation(corpus: Corpus) -> None:
     swap_meanings(table, old, corpus, 10**8)
 
 
-STUDIES = {study.__name__: study for study in (publishing, warm_start, adaptation)}
+def spam(corpus: Corpus) -> None:
+    table, lines, rng = Table("Drift after more text"), corpus.lines, random.Random(1)
+    words = ["crypto", "viagra", "casino", "bitcoin", "jackpot", "xxx", "pillz"]
+    flood = [" ".join(rng.sample(["money", *rng.sample(words, 5)], 6)) for _ in range(6500)]
+    base, ordinary = trained(lines[:-20_000]), lines[-20_000:]
+    for name, text in {
+        "2,000 ordinary lines": ordinary[:2000],
+        "20,000 ordinary lines": ordinary,
+        "500 lines of spam": flood[:500],
+        "6,500 lines of spam": flood,
+        "6,500 amid the 20,000": ordinary[:10_000] + flood + ordinary[10_000:],
+    }.items():
+        model = copy.deepcopy(base)
+        model.learn_many(text)
+        old, new = base.wv.snapshot(), model.wv.snapshot()
+        report = drift(old, new)
+        table.add(
+            text=name,
+            stability=report.stability,
+            worst_drift=report.worst_drift,
+            gate=f"{seconds(lambda old=old, new=new: DriftGate(0.5)(old, new)):.2f} s",
+        )
+
+
+def week(_: Corpus) -> None:
+    """Real files under a simulated clock. Every version is a snapshot, which is the worst case."""
+    model, back = trained([["a", "b"]], min_count=1), {60: 0, 3600: 0, 86_400: 0}
+    now = 0
+    with tempfile.TemporaryDirectory() as folder, mock.patch("time.time", lambda: 2e9 + now):
+        model.publish(folder)
+        # The default bound of a large model, whose snapshots are past the floor of 1 GiB.
+        size, most = folder_status(folder).versions[0].size, 0
+        for now in range(5, 7 * 86_400, 5):
+            model.learn_one("a b")
+            model.publish(folder, keep_bytes=32 * size)
+            if now % 295 == 0:
+                most = max(most, sum(file.stat().st_size for file in Path(folder).glob("0*")))
+                versions = folder_status(folder).versions
+                ages = {time.time() - v.live_at: v.number for v in versions}
+                for wanted in (wanted for wanted in back if now > 2 * wanted):
+                    age = min(age for age in ages if age >= wanted)
+                    assert len(WordVectors.open(folder, ages[age])) == 2
+                    back[wanted] = max(back[wanted], age)
+    Table("A week of publishing every 5 s").add(
+        most_snapshots=f"{most / size:.1f}",
+        **{f"{wanted}_s_back": f"{age:,.0f} s" for wanted, age in back.items()},
+    )
+
+
+STUDIES = {study.__name__: study for study in (publishing, warm_start, adaptation, spam, week)}
 
 if __name__ == "__main__":
     command = parser(__doc__, STUDIES)

@@ -64,12 +64,19 @@ def _gates(options: dict[str, Any]) -> list[Any]:
     help="Score this similarity or analogy file while training.",
 )
 @click.option(
-    "--evaluate-every", type=POSITIVE, default=1_000_000, show_default=True, metavar="TOKENS"
+    "--evaluate-every",
+    type=POSITIVE,
+    default=1_000_000,
+    show_default=True,
+    metavar="TOKENS",
+    help="Tokens between scores.",
 )
 @click.option("--curve", type=NEW_FILE, help="Write the scores to this CSV file.")
 @click.option("--curve-plot", type=NEW_FILE, help="Draw the scores in this image.")
 @click.option("--metrics-port", type=click.IntRange(0, 65535), help="Serve Prometheus metrics.")
-@click.option("--metrics-host", default="127.0.0.1", show_default=True)
+@click.option(
+    "--metrics-host", default="127.0.0.1", show_default=True, help="The address for the metrics."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Train on this Dask cluster.")
 @setting_options
 def train(sources: tuple[str, ...], **options: Any) -> None:

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from onlinew2v.errors import SettingsError
 from onlinew2v.vectors import WordVectors
+from onlinew2v.vectors.search.exact import Segment, nearest
 from onlinew2v.vectors.store import NO_ROW, RowIds, Vectors, VectorStore, normalized
 from onlinew2v.vectors.word_vectors import store_of
 
 DEFAULT_WORDS = 10_000
 # A word seen this often weighs a half. Below it, ordinary text moves words as far as spam does.
 _HALF_KNOWN = 100
+_NEIGHBOURS = 5
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Move:
     before, after
         Its five nearest words in the old vectors and in the new.
     drift
-        One minus the cosine, times the word's weight.
+        How much nearer its five new neighbours have come, in cosine; or half of one minus
+        `cosine`, if that is more. The word and each neighbour count by their weights.
     """
 
     word: str
@@ -55,8 +58,8 @@ class Drift:
     gained, lost
         The words that only the new vectors have, and only the old.
     worst_drift
-        The largest drift of any compared word, lost ones included. A flood of spam moves few words,
-        and shows here and not in the mean.
+        The largest drift of any compared word, where a lost one has its whole weight. A flood of
+        spam changes few words, and shows here and not in the mean.
     """
 
     stability: float
@@ -78,6 +81,32 @@ def _rotation(old: Vectors, new: Vectors, weights: NDArray[np.float64]) -> Vecto
     return left @ right
 
 
+def _most_frequent(store: VectorStore, count: int) -> RowIds:
+    rows = store.rows()
+    return rows[np.argsort(-store.counts(rows), kind="stable")[:count]]
+
+
+def _approach(old: VectorStore, new: VectorStore, rows: RowIds, words: int) -> NDArray[np.float64]:
+    """For these rows of `new`, how much nearer their neighbours are than they were in `old`.
+
+    Spam may leave a settled word where it is, and gather its own words around it.
+    """
+    candidates = np.union1d(rows, _most_frequent(new, words))
+    count = min(_NEIGHBOURS, len(candidates) - 1)
+    if count < 1 or not len(rows):
+        return np.zeros(len(rows))
+    new_units = normalized(new.vectors(candidates))
+    old_rows, old_units = old.find(new.words(candidates)), np.zeros_like(new_units)
+    old_units[old_rows != NO_ROW] = normalized(old.vectors(old_rows[old_rows != NO_ROW]))
+
+    own = np.searchsorted(candidates, rows)
+    segment = Segment(new_units, np.ones(len(candidates), np.float32), np.arange(len(candidates)))
+    found = np.array([places for places, _ in nearest([segment], new_units[own], count + 1)])
+    # The word itself is among those found, and adds nothing: its cosine was 1, and still is.
+    now, before = (np.einsum("ij,ikj->ik", u[own], u[found]) for u in (new_units, old_units))
+    return ((now - before) * _weights(new, candidates)[found]).sum(axis=1) / count
+
+
 class Movement:
     """The figures of a `Drift`, without the lists that take a walk through all words."""
 
@@ -87,8 +116,7 @@ class Movement:
                 f"vectors of {old.vector_size} and {new.vector_size} dimensions cannot be compared"
             )
         before, after = store_of(old.snapshot()), store_of(new.snapshot())
-        rows = before.rows()
-        rows = rows[np.argsort(-before.counts(rows), kind="stable")[:words]]
+        rows = _most_frequent(before, words)
         self.words = before.words(rows)
         new_rows = after.find(self.words)
         self.is_kept = kept = new_rows != NO_ROW
@@ -108,7 +136,10 @@ class Movement:
 
         # A vector that is poorly known on either side differs by chance.
         weights[kept] = np.minimum(weights[kept], _weights(after, new_rows[kept]))
-        self.drifts = weights * np.maximum(1 - self.aligned, 0)
+        # Ordinary text turns the short vectors of the commonest words far, so turning counts half.
+        turn, changes = np.maximum(1 - self.aligned[kept], 0) / 2, np.ones(len(rows))
+        changes[kept] = np.maximum(turn, _approach(before, after, new_rows[kept], words))
+        self.drifts = weights * changes
         self.worst_drift = float(self.drifts.max(initial=0))
 
 
@@ -143,7 +174,7 @@ def drift(
     order = order[movement.is_kept[order]][:top]
     moved = [movement.words[place] for place in order]
     before, after = (
-        [[word for word, _ in found] for found in wv.most_similar_many(moved, 5)]
+        [[word for word, _ in found] for found in wv.most_similar_many(moved, _NEIGHBOURS)]
         for wv in (old, new)
     )
     cosines, drifts = movement.aligned[order].tolist(), movement.drifts[order].tolist()

@@ -26,7 +26,7 @@ class DriftGate:
     Parameters
     ----------
     max_drift
-        Hold a version if the drift of its worst-moved word is above this; 0.3 is a fair start.
+        Hold a version if the drift of its worst-moved word is above this; 0.5 is a fair start.
     min_stability
         Hold a version if its stability, the mean cosine with the live vectors, is below this.
 

@@ -72,7 +72,7 @@ def _preamble(offset: int, bins: int) -> bytes:
 def write(
     file: BinaryIO, kind: str, meta: Any, arrays: Mapping[str, NDArray[Any] | Computed]
 ) -> int:
-    """Returns the number of bytes written."""
+    """Write a container of some kind, and return the number of bytes written."""
     digest, offset = xxhash.xxh3_64(), 0
 
     def put(data: Any) -> None:
@@ -98,6 +98,7 @@ def write(
 
 
 def is_container(path: str | os.PathLike[str]) -> bool:
+    """Whether a file starts as a container does."""
     with open(path, "rb") as file:
         return file.read(len(_HEAD)) == _HEAD
 
@@ -134,6 +135,7 @@ class Container:
             raise self.damaged("its header cannot be read") from error
 
     def damaged(self, cause: str) -> FormatError:
+        """The error to raise for this file."""
         return FormatError(f"{self.name} is damaged: {cause}")
 
     def _read_head(self, kind: str) -> None:
@@ -182,6 +184,7 @@ class Container:
 
     @property
     def names(self) -> KeysView[str]:
+        """The names of the arrays."""
         return self._table.keys()
 
     def read_into(self, name: str, out: NDArray[Any]) -> NDArray[Any]:
@@ -198,6 +201,7 @@ class Container:
         return out[: shape[0]]
 
     def read(self, name: str) -> NDArray[Any]:
+        """A copy of an array."""
         return self.read_into(
             name, np.empty(self._table[name]["shape"], self._table[name]["dtype"])
         )

@@ -1,6 +1,7 @@
 """Forget words in a checkpoint and on its servers, whether or not a trainer is running."""
 
 import contextlib
+import logging
 import os
 import time
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from onlinew2v.storage.locks import Lock
 from onlinew2v.stream import requests
 from onlinew2v.stream.requests import Forgetting, Request
 from onlinew2v.text import Token, spellings
+
+logger = logging.getLogger("onlinew2v")
 
 _POLL_SECONDS = 0.05
 
@@ -61,17 +64,20 @@ def forget(
     named = [publish] if isinstance(publish, str | os.PathLike) else publish
     folders = [open_folder(folder).address for folder in named]
     request = requests.send(path, Request(spellings(words), forever, folders))
+    if Lock.of_checkpoint(path).is_taken():
+        logger.info("asking the trainer of %s", model)
+    else:
+        _carry_out(path, request)
     deadline = time.monotonic() + timeout
     while (outcome := requests.collect(request)) is None:
-        if not Lock.of_checkpoint(path).is_taken():
-            _carry_out(path, request)
-        elif time.monotonic() > deadline:
+        if time.monotonic() > deadline:
             raise ModelInUseError(
                 f"the trainer of {model} has not answered in {timeout:g} s; the request stays,"
                 " and is carried out when it next learns or starts"
             )
-        else:
-            time.sleep(_POLL_SECONDS)
+        time.sleep(_POLL_SECONDS)
+        if request.exists() and not Lock.of_checkpoint(path).is_taken():  # The trainer has ended.
+            _carry_out(path, request)
     if outcome.failures:
         raise Word2VecError("; ".join(outcome.failures))
     return outcome

@@ -18,6 +18,7 @@ class Schedule:
         self._last_tokens = self._tokens_now = tokens_now
 
     def is_due(self, tokens: int = 0) -> bool:
+        """Whether the interval is over, given the model's present count of tokens."""
         self._tokens_now = tokens
         return (
             tokens - self._last_tokens >= self._tokens

@@ -19,8 +19,8 @@ def pairs(tmp_path):
     return tmp_path / "pairs"
 
 
-def test_spam_is_held_and_ordinary_text_passes(topics, tmp_path, caplog):
-    model, gates = trained(topic_sentences(4000), vectors="input"), [DriftGate(0.3)]
+def test_spam_is_held_and_ordinary_text_passes(tmp_path, caplog):
+    model, gates = trained(topic_sentences(4000), sample=1e-3), [DriftGate(0.3)]
     for text in ([], topic_sentences(2000, seed=1), SPAM, topic_sentences(10, seed=2)):
         model.learn_many(text), model.publish(tmp_path, gates=gates)
     status = folder_status(tmp_path)
@@ -79,3 +79,20 @@ def test_a_benchmark_of_unknown_words_is_reported(topics, pairs, caplog):
 def test_a_bound_that_means_nothing_is_refused(bounds):
     with pytest.raises(SettingsError):
         DriftGate(**bounds)
+
+
+def test_drift_agrees_with_a_plain_computation(topics):
+    model = copy.deepcopy(topics)
+    model.learn_many(topic_sentences(2000, seed=1, topics="ab") + SPAM)
+    old, new = topics.wv, model.wv
+
+    def weight(of, word):
+        return of.frequency(word) / (of.frequency(word) + 100)
+
+    for move in drift(old, new, top=100).moved:
+        gains = [
+            weight(model, near) * (cosine - (old.similarity(move.word, near) if near in old else 0))
+            for near, cosine in new.most_similar(move.word, topn=5, shrinkage=0)
+        ]
+        expected = weight(topics, move.word) * max(sum(gains) / 5, (1 - move.cosine) / 2)
+        assert move.drift == pytest.approx(expected, abs=2e-3)

@@ -109,3 +109,15 @@ def test_forgetting_in_a_copy_leaves_the_original_s_servers_alone(tmp_path, lear
     outcome = forget(shutil.copy(tmp_path / "m.w2v", tmp_path / "copy"), "xyzzy")
     assert "is published from" in outcome.skipped[0]
     assert "xyzzy" in WordVectors.open(tmp_path / "out")
+
+
+def test_phrases_go_with_their_words(tmp_path):
+    model = trained(
+        [[f"w{n % 997}", "xyzzy", "plugh", f"v{n % 991}"] for n in range(3000)], phrases=True
+    )
+    model.learn_many([range(2000)] * 50 + [["xyzzy", "plugh"]] * 200)
+    assert "xyzzy_plugh" in model.wv
+    model.publish(tmp_path / "out"), model.save(tmp_path / "m")
+    forget(tmp_path / "m", "xyzzy", forever=True)
+    assert versions_with("xyzzy_plugh", tmp_path / "out") == []
+    assert b"xyzzy" not in (tmp_path / "out" / "000000000001.snapshot").read_bytes()

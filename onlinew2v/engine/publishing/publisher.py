@@ -53,6 +53,7 @@ class Publisher:
         self._writer = ChainWriter(store, folder)
         self._lock = threading.RLock()
         self._has_claimed = self._is_resident = False
+        self._rolled_back_to: int | None = None  # As last reported.
         self._judged: list[Loaded] = []  # The gates' last two versions, to go on from.
 
     @contextlib.contextmanager
@@ -80,6 +81,8 @@ class Publisher:
             version = self._writer.write(manifest, (manifest.owner or {})["id"])
             if gates and not manifest.is_rolled_back:
                 version = version._replace(held=self._judge(manifest, version, gates))
+            elif manifest.newest != manifest.live and not manifest.is_rolled_back:
+                logger.warning("there are no gates, so what they held in %s goes live", self.folder)
             self._commit(manifest, version, retention)
             return version.number
 
@@ -201,12 +204,7 @@ class Publisher:
             drop_needless_lists(manifest)
 
         self.manifest = manifest = update_manifest(self.folder, commit)
-        if version.held:
-            self.held_versions += 1
-            logger.warning(
-                "version %d is held, and version %s stays live: %s",
-                *(version.number, manifest.live, version.held),
-            )
+        self._report(manifest, version)
         unlisted = {old.file_name for old in dropped}
         if version.kind == SNAPSHOT:  # Also what a killed publisher left behind.
             files = version_files(self.folder)
@@ -214,3 +212,18 @@ class Publisher:
             unlisted -= {kept.file_name for kept in manifest.versions.values()}
         self.folder.delete(unlisted)
         trim_cache(self.folder, manifest)
+
+    def _report(self, manifest: Manifest, version: Version) -> None:
+        if version.held:
+            self.held_versions += 1
+            logger.warning(
+                "version %d is held, and version %s stays live: %s",
+                *(version.number, manifest.live, version.held),
+            )
+        rolled_back_to = manifest.live if manifest.is_rolled_back else None
+        if rolled_back_to not in (None, self._rolled_back_to):
+            logger.warning(
+                "%s is rolled back to version %d, so no new version goes live until `promote`",
+                *(self.folder, rolled_back_to),
+            )
+        self._rolled_back_to = rolled_back_to

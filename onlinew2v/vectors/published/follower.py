@@ -44,6 +44,8 @@ class Follower:
         """The manifest as it is now, which is parsed only if it has changed."""
         data = self.folder.read(MANIFEST)
         if data is None and self.manifest.owner is not None:
+            if self.pinned is not None:
+                return self.manifest
             # Without it, versions that were held or rolled back would be served.
             raise FormatError(f"{self.folder}/{MANIFEST} has gone")
         if data != self._manifest_data or self.manifest.owner is None:

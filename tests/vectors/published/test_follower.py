@@ -247,3 +247,10 @@ def test_a_copy_that_is_older_than_the_log_must_say_what_it_holds(tmp_path, monk
         served.changes(2)
     changes = served.changes(2, known=list("bcdef"))
     assert [word for word, vector in changes if vector is None] == ["b", "c", "d"]
+
+
+def test_a_pinned_reader_outlives_its_folder(chain, tmp_path):
+    pinned = WordVectors.open(tmp_path, 2)
+    shutil.rmtree(tmp_path)
+    assert not pinned.refresh()
+    assert "x" in pinned
