@@ -5,13 +5,14 @@ import dataclasses
 import re
 
 from onlinew2v.errors import FormatError
-from onlinew2v.stream.records.formats import RecordFormat
+from onlinew2v.stream.records.formats import BadRecord, RecordFormat
 
 _BYTE_ORDER_MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
 }
 _CONTROL_BYTE = re.compile(rb"[\x00-\x06\x0e-\x1a]")
+_HOLE = re.compile(rb"^\x00+|\x00{4,}")
 _JUDGED_BYTES = 8192
 
 
@@ -50,11 +51,25 @@ def require_text(head: bytes, format: RecordFormat, name: str) -> None:
     Logs hold stray control bytes and stray invalid bytes, so it takes both to condemn one.
     """
     head = head[:_JUDGED_BYTES]
-    has_many_zeros = b"\0" in head.partition(b"\n")[0] and 10 * head.count(0) > len(head)
-    if has_many_zeros or head.startswith(b"%PDF-"):
-        raise FormatError(f"{name} is not text; if it is UTF-16, name that as `encoding`")
+    if head.startswith(b"%PDF-") or (b"\0" in head.partition(b"\n")[0] and _has_many_zeros(head)):
+        raise FormatError(
+            f"{name} is not text. Unpack an archive or convert a document first;"
+            " if it is UTF-16, name that as `encoding`"
+        )
     if _CONTROL_BYTE.search(head):
         try:
             codecs.getincrementaldecoder(format.codec)().decode(head)
         except UnicodeDecodeError:
             raise FormatError(f"{name} is not {format.codec} text (see `encoding`)") from None
+
+
+def without_zeros(line: bytes) -> bytes | BadRecord:
+    """A line without the run of zeros that a power cut leaves. Scattered zeros make it bad."""
+    line = _HOLE.sub(b" ", line)
+    if line.count(0) > 1 and _has_many_zeros(line):
+        return BadRecord("it is full of zero bytes, as UTF-16 is; a file must keep to one encoding")
+    return line
+
+
+def _has_many_zeros(data: bytes) -> bool:
+    return 10 * data.count(0) > len(data)

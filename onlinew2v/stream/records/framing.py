@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from onlinew2v.stream.records.containers import CONTAINER_KINDS, read_messages
+from onlinew2v.stream.records.encodings import without_zeros
 from onlinew2v.stream.records.ending import Ending
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.tables import Table
@@ -186,6 +187,10 @@ class Framer:
             lines = io.BytesIO(data).readlines()  # Here a carriage return ends no line.
             inner = dataclasses.replace(self.format, kind="jsonl" if self.format.field else "lines")
             return ParsedChunk(lines, *read_messages(self.format.kind, lines, ending), inner)
+        if b"\0" in data:
+            lines = data.splitlines(keepends=True)
+            ends = list(range(1, len(lines) + 1))
+            return ParsedChunk(lines, list(map(without_zeros, lines)), ends, self.format)
         return Chunk(data, self.format)
 
     def _drop_line(self, end: int, ending: Ending) -> Chunk | None:

@@ -10,8 +10,6 @@ from onlinew2v.stream.records.formats import BadRecord, RecordFormat
 
 _DELIMITERS = ",\t;|"
 _HEADER_LINES = 20
-# An open quote is a stray one once this many rows have followed it, though the writer is busy.
-_ROWS_AFTER_A_STRAY_QUOTE = 20
 
 
 class Table:
@@ -32,6 +30,8 @@ class Table:
         self._format, self._name, self._fields = format, name, format.fields
         self._delimiter, self._width = "", 0
         self._columns: list[int] = []
+        self._header: list[str] = []
+        self._last_heading: str | None = None  # As it is written, for a quick first test.
 
     def recall_header(self, head: bytes) -> None:
         """Read the table's shape from the start of its file, when resuming in the middle."""
@@ -99,11 +99,10 @@ class Table:
         later = [line for line in lines[1:] if line.strip()]
         if self._delimiter == "\t" and self._is_row(lines[0]):
             return not (self._is_row(later[0]) if later else ending >= Ending.PAUSED)
-        if ending is Ending.MORE or not later:
+        if ending < Ending.PAUSED or not later:
             return True
         rows = sum(self._is_row(line) and line.endswith(("\n", "\r")) for line in later)
-        has_waited = ending >= Ending.PAUSED or rows >= _ROWS_AFTER_A_STRAY_QUOTE
-        return not (ending is Ending.AT_REST or (has_waited and 2 * rows > len(later)))
+        return ending is not Ending.AT_REST and 2 * rows <= len(later)
 
     def _is_cut_short(self, last_line: str, row: Any, record: Any, ending: Ending) -> bool:
         if ending is Ending.CLOSED or last_line.endswith(("\n", "\r")):
@@ -117,11 +116,17 @@ class Table:
             if not "".join(row).strip():
                 return None
             return BadRecord(f"it has {len(row)} columns where the table has {width}")
+        if width > 1 and row[-1] == self._last_heading and self._is_header(row):
+            return None
         if len(columns) == 1:
             return self._checked(row[columns[0]])
         cells = [self._checked(row[column]) for column in columns]
         faults = (cell for cell in cells if isinstance(cell, BadRecord))
         return next(faults, None) or dict(zip(self._fields, cells, strict=True))
+
+    def _is_header(self, row: list[str]) -> bool:
+        """Tables that were joined end to end repeat it, perhaps with a byte order mark."""
+        return [_folded(cell.strip('\ufeff"')) for cell in row] == self._header
 
     def _checked(self, cell: str) -> str | BadRecord:
         format = self._format
@@ -136,7 +141,7 @@ class Table:
         """Set the table's shape, and return the number of lines up to its first record."""
         names = [_folded(field) for field in self._fields if not _is_number(field)]
         readings = [
-            (number, delimiter, _cells(line, delimiter))
+            (number, delimiter, list(map(_folded, _cells(line, delimiter))))
             for number, line in enumerate(lines[:_HEADER_LINES], 1)
             for delimiter in _DELIMITERS
             if line.strip()
@@ -150,9 +155,13 @@ class Table:
                 first = lines[readings[0][0] - 1].strip()[:200]
                 raise SourceError(f"{self._name} has no column {names[0]!r}; it begins {first!r}")
             return 0
-        # The widest, since a title above the header may consist of the same word.
-        number, self._delimiter, cells = max(fitting, key=lambda reading: len(reading[2]))
-        self._width = len(cells)
+        # A title above the header may consist of the same word, alone or before empty cells.
+        number, self._delimiter, cells = max(
+            fitting, key=lambda reading: (len(reading[2]), any(reading[2][1:]))
+        )
+        self._width, self._header = len(cells), cells
+        if names:
+            self._last_heading = _cells(lines[number - 1], self._delimiter)[-1]
         self._columns = [self._column(field, cells, number) for field in self._fields]
         return number if names else 0
 
@@ -177,4 +186,4 @@ def _folded(name: str) -> str:
 
 def _cells(line: str, delimiter: str) -> list[str]:
     rows = csv.reader([line.rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
-    return [_folded(cell) for cell in next(rows, [])]
+    return next(rows, [])

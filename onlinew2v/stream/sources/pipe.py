@@ -3,12 +3,13 @@
 import os
 import select
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from onlinew2v.errors import FormatError, SourceError
 from onlinew2v.stream.records.encodings import Narrower, require_text
-from onlinew2v.stream.records.ending import Ending
+from onlinew2v.stream.records.ending import PAUSE_SECONDS, Ending
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk, Framer
 from onlinew2v.stream.sources.base import Source
@@ -53,7 +54,7 @@ class PipeSource(Source):
             os.dup(sys.stdin.fileno()) if is_stdin else os.open(self._path, os.O_RDONLY)
         )
         self._framer: Framer | None = None
-        self._head = b""
+        self._head, self._held_since = b"", time.monotonic()
         self._narrower: Narrower
 
     def _read_ready(self, size: int) -> bytes:
@@ -74,7 +75,7 @@ class PipeSource(Source):
         except UnicodeError as error:
             raise SourceError(f"{self.name} cannot be decoded: {error}") from None
         except FormatError as error:
-            raise SourceError(f"{error}. If it is compressed, decompress it first") from None
+            raise SourceError(str(error)) from None
         return self._chunk or (None if self._ended else [])
 
     def _next_chunk(self) -> Chunk | None:
@@ -89,8 +90,14 @@ class PipeSource(Source):
             text = self._narrower.narrow(self._head)
             require_text(text, self._narrower.format, self.name)
             self._framer = Framer(self._narrower.format, self.name)
-        ending = Ending.CLOSED if self._ended else Ending.MORE if data else Ending.WRITING
-        return self._framer.take(text, ending)
+        chunk = self._framer.take(text, Ending.CLOSED if self._ended else self._ending(data))
+        if chunk or not self._framer.pending:
+            self._held_since = time.monotonic()
+        return chunk
+
+    def _ending(self, data: bytes) -> Ending:
+        has_waited = time.monotonic() - self._held_since > PAUSE_SECONDS
+        return Ending.MORE if data else Ending.PAUSED if has_waited else Ending.WRITING
 
     def advance(self, count: int) -> None:
         """Count the lines that are done, for `locate`."""

@@ -10,6 +10,8 @@ from file_readers import Trainer, append, once
 from onlinew2v.stream import FileSource, PipeSource, RecordFormat, SourceError
 from onlinew2v.stream.records.ending import Ending
 from onlinew2v.stream.records.framing import Framer
+from onlinew2v.stream.sources.files import cursor
+from onlinew2v.stream.sources.files.identity.content import Content
 
 TEXT = RecordFormat(field="text")
 
@@ -50,9 +52,34 @@ def test_stray_quotes_in_a_followed_tsv_are_text(cells, tmp_path):
     assert Trainer(tmp_path, format=TEXT).start().catch_up() == once(*cells)
 
 
-def test_a_stray_quote_does_not_stall_a_followed_csv(tmp_path):
-    append(tmp_path / "a.csv", 'id,text\n1,"stray\n' + "2,row\n" * 30)
-    assert Trainer(tmp_path, format=TEXT).start().catch_up() == {"BAD": 1, "row": 30}
+def test_a_stray_quote_does_not_stall_a_csv_whose_writer_never_pauses(tmp_path, monkeypatch):
+    monkeypatch.setattr(cursor, "PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(Content, "quiet_seconds", lambda _: 0.0)
+    append(tmp_path / "a.csv", 'id,text\n1,"stray\n')
+    trainer, rows = Trainer(tmp_path, format=TEXT).start(), 0
+    while not trainer.words:
+        append(tmp_path / "a.csv", "2,row\n")
+        rows += 1
+        trainer.step()
+    assert trainer.words == {"BAD": 1, "row": rows}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Text,,\n,,\nid,author,text\n7,bob,one\n8,eve,two\n",
+        '"id",Text\n1,one\n\ufeff"id",Text\n2,two\n',
+    ],
+)
+def test_titles_and_repeated_headers_are_no_records(table, tmp_path):
+    append(tmp_path / "a.csv", table)
+    assert Trainer(tmp_path, format=TEXT).run() == once("one two")
+
+
+def test_zeros_in_the_middle_of_a_log_never_become_words(tmp_path):
+    wide = "wide line\n".encode("utf-16-le")
+    (tmp_path / "a.log").write_bytes(b"one\ntwo" + bytes(4096) + b"three\n" + wide * 2 + b"four\n")
+    assert Trainer(tmp_path).run() == once("one two three four") | {"BAD": 2}
 
 
 @pytest.mark.parametrize(

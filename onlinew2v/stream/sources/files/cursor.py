@@ -1,22 +1,17 @@
 """Read a file's records after its bookmark, and move the bookmark as they are learned."""
 
+import time
 from collections.abc import Iterator
 
-from onlinew2v.stream.records.ending import Ending
+from onlinew2v.stream.records.ending import PAUSE_SECONDS, Ending
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk, Framer
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark
-from onlinew2v.stream.sources.files.identity.content import Content
+from onlinew2v.stream.sources.files.identity.content import Content, Overwritten
 
-# A writer may finish its line in a file that has just been renamed.
-PAUSE_SECONDS = 5.0
 # A file that has not been written for this long is taken to be finished, if nothing says otherwise.
 REST_SECONDS = 60.0
 _OVERLAP_BYTES = 4096
-
-
-class Overwritten(Exception):
-    """The file no longer holds the bytes that were read from it."""
 
 
 class Cursor:
@@ -47,6 +42,8 @@ class Cursor:
                 self._chunk = chunk
                 yield chunk
             elif not data:
+                if self._framer.pending and not self.bookmark.held_since:
+                    self.bookmark.held_since = time.monotonic()
                 return
 
     def _read_on(self) -> bytes:
@@ -62,8 +59,11 @@ class Cursor:
 
     def _ending(self) -> Ending:
         content, bookmark, quiet = self.content, self.bookmark, self.content.quiet_seconds()
-        if content.damage or content.has_changed():
+        held = time.monotonic() - bookmark.held_since if bookmark.held_since else 0.0
+        if content.damage:
             return Ending.WRITING
+        if content.has_changed():
+            return Ending.PAUSED if held > PAUSE_SECONDS else Ending.WRITING
         if content.is_compressed:
             return Ending.CLOSED
         if bookmark.is_rotated and quiet > PAUSE_SECONDS:
@@ -71,7 +71,7 @@ class Cursor:
         if quiet > REST_SECONDS and not (self._follows and bookmark.has_grown):
             return Ending.AT_REST
         if self._follows:
-            return Ending.PAUSED if quiet > PAUSE_SECONDS else Ending.WRITING
+            return Ending.PAUSED if max(quiet, held) > PAUSE_SECONDS else Ending.WRITING
         # Half a row can look whole. But this table's writer is known to end its rows.
         ends_its_rows = bookmark.has_grown and bookmark.prefix.offset and not bookmark.unended
         return (
@@ -91,7 +91,7 @@ class Cursor:
         bookmark.prefix = bookmark.prefix.extended_by(self._hasher, pieces)
         bookmark.unended = self._framer.unended_bytes(chunk) if count == len(chunk) else 0
         bookmark.lines += chunk.lines_before(count - 1 if bookmark.unended else count)
-        self._chunk_offset = end
+        self._chunk_offset, bookmark.held_since = end, 0.0
 
     def locate(self, index: int) -> str:
         """Where a record of the last chunk is, for a message."""

@@ -62,8 +62,10 @@ class Patterns:
                 return pattern
         return None
 
-    def is_away(self, path: str) -> bool:
+    def is_away(self, path: str, counts_subfolders: bool) -> bool:
         """Whether a file lies in a followed folder that is absent or empty, as if unmounted."""
+        if counts_subfolders and self.covering(path):
+            return not any(entries_of(os.path.dirname(path)))
         for folder in _parents(path):
             if folder in self._plain:
                 return not any(entries_of(folder))
@@ -168,15 +170,6 @@ def entries_of(folder: str) -> Iterator[os.DirEntry[str]]:
     """What is in a folder; nothing if it cannot be listed."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         yield from entries
-
-
-def signature_at(path: str) -> Signature | None:
-    """The signature of the regular file at a path, if there is one. A link is none."""
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return Signature.of(status) if stat.S_ISREG(status.st_mode) else None
 
 
 def _parents(path: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ import time
 
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger
 from onlinew2v.stream.sources.files.identity.content import Content
-from onlinew2v.stream.sources.files.identity.recognition import Recogniser
+from onlinew2v.stream.sources.files.identity.recognition import Match, Recogniser
 from onlinew2v.stream.sources.files.listing import Listing
 from onlinew2v.stream.sources.health import Health
 
@@ -51,11 +51,13 @@ class Missing:
         is_moved = bookmark.is_same_file(content) and bookmark.path != content.path
         return bookmark if is_certain and is_moved else None
 
-    def explain_blank(self, content: Content, log: str | None) -> None:
+    def explain_blank(self, content: Content, match: Match, log: str | None) -> None:
         """Take a new file as what became of a missing one that no content can identify."""
         same = self._by_inode.get(content.signature.inode)
         if same and same.is_blank and same.is_same_file(content) and same.path != content.path:
             self._ledger.drop(same)
+            return
+        if match.farthest in self._ledger.missing:  # It is what became of another.
             return
         waiting = self._blank.get(log or os.path.dirname(content.path), [])
         while waiting and waiting[-1] not in self._ledger.missing:
@@ -122,6 +124,8 @@ def _report_untraced(bookmark: Bookmark, health: Health) -> None:
     health.lose(
         f"{_fate_of(bookmark)}, and no copy of it was found:"
         f" anything written after line {bookmark.lines:,} is lost"
+        + ". What has that name now is learned as a new file"
+        * os.path.exists(bookmark.path)
     )
 
 

@@ -9,9 +9,14 @@ from onlinew2v.stream.records.decoding import decode
 from onlinew2v.stream.records.encodings import require_text
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk
-from onlinew2v.stream.sources.files.cursor import Cursor, Overwritten
+from onlinew2v.stream.sources.files.cursor import Cursor
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger, family_of
-from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content, Signature
+from onlinew2v.stream.sources.files.identity.content import (
+    UNREADABLE,
+    Content,
+    Overwritten,
+    Signature,
+)
 from onlinew2v.stream.sources.files.identity.prefix import Hasher
 from onlinew2v.stream.sources.files.identity.recognition import Match, Recogniser
 from onlinew2v.stream.sources.files.listing import Listing
@@ -153,7 +158,7 @@ class Reader:
         if farthest is own:
             return farthest
         return dataclasses.replace(
-            farthest, path=path, was_emptied=False, is_proved=False, patience=0
+            farthest, path=path, was_emptied=False, is_proved=False, patience=0, gone_at=0
         )
 
     def _read_after(self, bookmark: Bookmark, content: Content) -> Work:

@@ -9,9 +9,8 @@ import os
 
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger
-from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content
+from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content, signature_at
 from onlinew2v.stream.sources.files.identity.recognition import Match
-from onlinew2v.stream.sources.files.listing import signature_at
 from onlinew2v.stream.sources.files.logs import FINGERPRINT_BYTES, Logs, Stamp, fingerprint
 from onlinew2v.stream.sources.files.stamps import unstamped
 from onlinew2v.stream.sources.health import Health
@@ -32,7 +31,8 @@ class Rotations:
             if log is None or bookmark not in self._ledger.missing:
                 continue
             # A stranger only has the same banner, unless it is the copy that copytruncate made.
-            is_copy = bookmark.was_emptied and bookmark not in self._found and not match.original
+            awaits_copy = bookmark.was_emptied and bookmark not in self._found
+            is_copy = awaits_copy and not (match.original or bookmark.is_blank)
             is_strange = log.is_stranger(content) and not is_copy
             may_be_older = log.older and bookmark.prefix.offset < FINGERPRINT_BYTES
             if mover or not (is_strange or (may_be_older and fingerprint(content) in log.older)):

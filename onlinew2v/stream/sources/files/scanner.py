@@ -9,8 +9,8 @@ from typing import Any
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.files import version_1
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger, family_of
-from onlinew2v.stream.sources.files.identity.content import Content, Signature
-from onlinew2v.stream.sources.files.listing import Listing, Patterns, signature_at
+from onlinew2v.stream.sources.files.identity.content import Content, Signature, signature_at
+from onlinew2v.stream.sources.files.listing import Listing, Patterns
 from onlinew2v.stream.sources.files.logs import Logs
 from onlinew2v.stream.sources.files.reader import Reader, Work
 from onlinew2v.stream.sources.files.sharing import Share
@@ -23,6 +23,8 @@ logger = logging.getLogger("onlinew2v")
 
 # How long a follower looks for a missing file, and how long while an archive is being written.
 SEARCH_SECONDS, _LONGEST_SEARCH_SECONDS = 2.0, 600.0
+# Subfolders are also deleted for good, so their files are not remembered for ever.
+_LONGEST_ABSENCE_SECONDS = 24 * 3600
 
 
 class Scanner:
@@ -107,9 +109,10 @@ class Scanner:
         logs = unknown.keys() & self._logs.followed.keys()
         matched = logs | (unknown.keys() & listing.files.keys())
         yield from self._siblings.read({path: unknown[path] for path in unknown.keys() - matched})
-        for path, signature in unknown.items():
-            if path in matched and self.reader.is_due(path, signature):
-                yield from self._visit(path, signature, self._start)
+        has_inode = self.reader.missing.has_inode
+        for path in sorted(unknown, key=lambda path: not has_inode(unknown[path].inode)):
+            if path in matched and self.reader.is_due(path, unknown[path]):
+                yield from self._visit(path, unknown[path], self._start)
         if logs:  # A log that has just begun may have twins.
             self._siblings.reconsider()
             yield from self._siblings.read({})
@@ -190,8 +193,7 @@ class Scanner:
         former = next((each for each in match.held[::-1] if each in self._ledger.missing), None)
         is_moved = former is not None and former.path != path and path not in listing.named
         log = former.log if former and path not in self._logs.followed else path
-        if not match.farthest:
-            self.reader.missing.explain_blank(content, None)
+        self.reader.missing.explain_blank(content, match, None)
         if not former and match.covers(content):
             self._copies.append((path, match.relatives[-1].path))
         yield from self.reader.read(content, match, log, is_moved or path not in listing.files)
@@ -204,11 +206,16 @@ class Scanner:
             logger.info("%s repeats %s, and is not learned again%s", *copies[0], more)
         self._copies.clear()
         if self.reader.new_files:
-            self._ledger.age(self.reader.new_files, lambda each: self._patterns.is_away(each.path))
+            self._ledger.age(self.reader.new_files, self._is_spared)
             self.reader.missing.new_files += self.reader.new_files
             self.reader.new_files = 0
             self._logs.prune(listing, self._ledger)
             self.troubles.forget_absent(listing)
+
+    def _is_spared(self, bookmark: Bookmark) -> bool:
+        """Whether a file that has gone may only be in a folder that is not mounted."""
+        is_recent = time.time() - bookmark.gone_at < _LONGEST_ABSENCE_SECONDS
+        return self._patterns.is_away(bookmark.path, counts_subfolders=is_recent)
 
     def settle(self, is_last: bool) -> None:
         """Give up on the files that have been missing long enough; at the end, on all of them."""
@@ -220,7 +227,6 @@ class Scanner:
             self._turned_at = None
             for log in self._logs.followed.values():
                 log.has_turned = False
-        self.troubles.raise_error()
 
 
 def _in_order(files: dict[str, Signature], listing: Listing) -> list[str]:

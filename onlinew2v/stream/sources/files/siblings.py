@@ -5,16 +5,13 @@ import functools
 import os
 
 from onlinew2v.storage.compression import SUFFIXES
-from onlinew2v.stream.sources.files.cursor import PAUSE_SECONDS
+from onlinew2v.stream.records.ending import PAUSE_SECONDS
 from onlinew2v.stream.sources.files.identity.content import Content, Signature
-from onlinew2v.stream.sources.files.identity.recognition import Match
+from onlinew2v.stream.sources.files.identity.recognition import LONGEST_BANNER, Match
 from onlinew2v.stream.sources.files.logs import FINGERPRINT_BYTES, Logs
 from onlinew2v.stream.sources.files.reader import Reader, Work
 from onlinew2v.stream.sources.files.rotations import Rotations
 from onlinew2v.stream.sources.health import Health
-
-# All that was learned of a shorter log may be a banner, which other files have too.
-_LONGEST_BANNER = 1 << 16
 
 
 class Siblings:
@@ -58,7 +55,7 @@ class Siblings:
         followed, present = self._logs.followed, self._ledger.present
         sought = {each.log for each in self._ledger.missing} & followed.keys()
         offsets = ((path, present[path].prefix.offset) for path in followed if path in present)
-        short = {path for path, offset in offsets if 0 < offset < _LONGEST_BANNER}
+        short = {path for path, offset in offsets if 0 < offset < LONGEST_BANNER}
         searched = {os.path.dirname(path) for path in sought}
         watched = searched | {path.rpartition(os.sep)[0] for path in short}
         is_deep = bool(sought) or any(os.sep in "".join(log.shapes) for log in followed.values())
@@ -100,7 +97,7 @@ class Siblings:
             if own and own.is_echo:
                 self._ledger.drop(own)
             if not content.head and (stamp := self._logs.stamp_of(content.path)):
-                self._reader.missing.explain_blank(content, stamp.log)
+                self._reader.missing.explain_blank(content, match, stamp.log)
 
     def _may_be_old_archive(self, content: Content) -> bool:
         """Whether a file is being compressed, and too little of it is there to fingerprint it."""
@@ -108,7 +105,6 @@ class Siblings:
         return is_short and bool(content.damage) and content.quiet_seconds() <= PAUSE_SECONDS
 
     def _adopt(self, content: Content, match: Match, log: str, is_proved: bool) -> Work:
-        if not match.farthest:
-            self._reader.missing.explain_blank(content, log)
+        self._reader.missing.explain_blank(content, match, log)
         yield from self._reader.read(content, match, log, is_rotated=True)
         self._ledger.present[content.path].is_proved = is_proved

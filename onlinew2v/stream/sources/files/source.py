@@ -106,12 +106,12 @@ class FileSource(PartitionedSource):
         self._work = self._follow() if self.live else self._read_once(listing)
 
     def _read_once(self, listing: Listing) -> Generator[Chunk | None]:
-        scanner = self._scanner
         yield from self._with_breaks(listing)
         for _ in range(_MOST_FINAL_LOOKS):
-            if scanner.troubles.is_disturbed:
+            if self._scanner.troubles.is_disturbed:
                 yield from self._with_breaks(self._patterns.look())
-        scanner.settle(is_last=True)
+            self._scanner.settle(is_last=True)
+        self._scanner.troubles.raise_error()
 
     def _follow(self) -> Generator[Chunk | None]:
         last_cost = 0.0
@@ -123,6 +123,7 @@ class FileSource(PartitionedSource):
                 is_idle = False
                 yield chunk
             self._scanner.settle(is_last=False)
+            self._scanner.troubles.raise_error()
             cost = time.thread_time() - started if is_idle else cost
             # The lower of two, so that one look that had to hash a large file brings no long rest.
             rest, last_cost = _REST_PER_LOOK * min(cost, last_cost), cost

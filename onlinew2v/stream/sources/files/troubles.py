@@ -9,7 +9,8 @@ import time
 
 from onlinew2v.errors import SourceError
 from onlinew2v.storage.container import is_container
-from onlinew2v.stream.sources.files.cursor import PAUSE_SECONDS, REST_SECONDS
+from onlinew2v.stream.records.ending import PAUSE_SECONDS
+from onlinew2v.stream.sources.files.cursor import REST_SECONDS
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark
 from onlinew2v.stream.sources.files.identity.content import Content, Signature
 from onlinew2v.stream.sources.files.listing import Listing

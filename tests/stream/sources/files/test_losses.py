@@ -1,6 +1,7 @@
 import gzip
 import os
 import random
+import re
 import zipfile
 
 import pytest
@@ -96,7 +97,7 @@ def test_anything_may_turn_up_in_a_followed_folder(tmp_path, caplog):
         append(tmp_path / "d.bin", "more")
     trainer.save()
     assert trainer.total("passed_over_files") == 6
-    assert "f.txt is not text; if it is UTF-16" in caplog.text
+    assert re.search("f.txt is not text.*UTF-16", caplog.text)
 
 
 def test_a_named_file_that_is_not_text_fails_after_the_rest_is_learned(tmp_path):

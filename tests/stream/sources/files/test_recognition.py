@@ -99,6 +99,19 @@ def test_a_folder_that_is_away_is_not_learned_again(tmp_path, impatient):
     assert trainer.source.health.is_up
 
 
+def test_a_subfolder_that_is_away_is_not_learned_again(tmp_path):
+    (subfolder := tmp_path / "logs" / "mounted").mkdir(parents=True)
+    append(subfolder / "a", "one\n")
+    (trainer := Trainer(tmp_path / "logs")).run()
+    subfolder.rename(tmp_path / "away")
+    trainer.run()
+    for number in range(150):
+        append(tmp_path / "logs" / str(number), f"id{number}\n")
+    trainer.run()
+    (tmp_path / "away").rename(subfolder)
+    assert trainer.run() == once("one", lines("id", 150))
+
+
 def test_files_that_are_each_named_once_and_deleted_are_forgotten(tmp_path):
     position, sizes = None, []
     for day in range(240):

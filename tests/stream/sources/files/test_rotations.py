@@ -100,6 +100,15 @@ def test_a_doubtful_sibling_is_reported_once(log, tmp_path, caplog):
     assert "app-7.log is named like a rotation" in caplog.text
 
 
+@pytest.mark.parametrize(("name", "beats"), [("app.log.1", 3 + 5), ("app.log~", 5)])
+def test_a_log_may_repeat_its_predecessor_but_not_its_backup(name, beats, log):
+    log.write_text("beat\n" * 3)
+    (trainer := Trainer(log)).run()
+    log.rename(log.with_name(name))
+    log.write_text("beat\n" * 5)
+    assert trainer.run() == {"beat": beats}
+
+
 def test_a_link_that_moves_on(tmp_path):
     def point_to(day):
         (tmp_path / "current").unlink(missing_ok=True)

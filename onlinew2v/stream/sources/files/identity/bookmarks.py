@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,9 @@ class Bookmark:
     was_emptied: bool = False
     """The file stayed, and lost this content."""
     patience: int = 0
+    gone_at: int = 0
+    held_since: float = 0.0
+    """Since when an unfinished record has stood right after it. This is not stored."""
     samples: Any = None
     """In place of `prefix`, what a position of format version 1 knew."""
 
@@ -79,7 +83,7 @@ class Bookmark:
 
 
 _DEFAULTS = {field.name: field.default for field in dataclasses.fields(Bookmark)}
-del _DEFAULTS["is_watched"]
+del _DEFAULTS["is_watched"], _DEFAULTS["held_since"]
 
 
 def storable(path: str) -> str:
@@ -158,6 +162,7 @@ class Ledger:
             self.drop(bookmark)
             if bookmark.prefix.offset or bookmark.samples:
                 bookmark.patience = _PATIENCE + len(bookmarks)
+                bookmark.gone_at = int(time.time())
                 self.gone[bookmark] = None
 
     def age(self, new_files: int, is_spared: Callable[[Bookmark], bool]) -> None:

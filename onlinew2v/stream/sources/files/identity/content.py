@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import sys
 import time
 from collections.abc import Iterator
@@ -20,6 +21,10 @@ _HOLE = bytes(4)  # No text begins with this, even in UTF-32.
 _FS_IOC_GETVERSION = 0x80087601
 
 
+class Overwritten(Exception):
+    """A file no longer holds the bytes that were read from it. The next look finds out more."""
+
+
 class Signature(NamedTuple):
     """What `stat` says of a file. While it stays the same, so does the file."""
 
@@ -32,6 +37,15 @@ class Signature(NamedTuple):
     def of(cls, status: os.stat_result) -> Self:
         """From the result of `os.stat`."""
         return cls(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def signature_at(path: str) -> Signature | None:
+    """The signature of the regular file at a path, if there is one. A link is none."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return Signature.of(status) if stat.S_ISREG(status.st_mode) else None
 
 
 class Content:

@@ -11,7 +11,7 @@ from onlinew2v.stream.sources.files.identity.content import Content
 
 # Each block's hash seeds the next one's, so hashing can resume at the start of any block.
 BLOCK_BYTES = 1 << 18
-_FIRST_RUNG = 16
+FIRST_RUNG = 16
 _RECENT_LINES = 16
 _MARK = struct.Struct("<QQ")
 
@@ -58,14 +58,14 @@ def route_to(offset: int) -> list[int]:
     while offset > 0:
         stops.append(offset)
         lowest_bit = offset & -offset
-        is_rung = offset == lowest_bit and offset > _FIRST_RUNG
+        is_rung = offset == lowest_bit and offset > FIRST_RUNG
         offset = offset // 2 if is_rung else offset - lowest_bit
     return stops[::-1]
 
 
 def steps_from(offset: int) -> Iterator[int]:
     """The distances from a stop to each stop that can follow it on some route."""
-    longest = offset & -offset or _FIRST_RUNG
+    longest = offset & -offset or FIRST_RUNG
     return (1 << bit for bit in range(longest.bit_length()))
 
 

@@ -4,15 +4,24 @@ import collections
 import contextlib
 import heapq
 import itertools
+import os
 from dataclasses import dataclass, field
 
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger
-from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content
-from onlinew2v.stream.sources.files.identity.prefix import Hasher, Prefix, steps_from
+from onlinew2v.stream.sources.files.identity.content import (
+    UNREADABLE,
+    Content,
+    Overwritten,
+    signature_at,
+)
+from onlinew2v.stream.sources.files.identity.prefix import FIRST_RUNG, Hasher, Prefix, steps_from
+from onlinew2v.stream.sources.files.stamps import unstamped
 
 # Among files that begin alike, only the latest few are compared with one that may be their copy.
 _MOST_COMPARED = 16
+# All that was learned of a shorter file may be a banner, which other files have too.
+LONGEST_BANNER = 1 << 16
 
 
 @dataclass
@@ -135,14 +144,22 @@ class Recogniser:
                 heapq.heappush(ahead, step)
         takers = (reversed(self._steps[key]) for _, key in sorted(ahead))
         latest = itertools.islice(itertools.chain(*takers), _MOST_COMPARED)
-        return [each for each in dict.fromkeys(latest) if each in self._ledger]
+        return [each for each in dict.fromkeys(latest) if self._may_be_related(each, content)]
 
     def _steps_from(self, offset: int, digest: int) -> list[tuple[int, int]]:
         steps = steps_from(offset)
         return [(offset + step, digest + step) for step in steps if digest + step in self._steps]
 
+    def _may_be_related(self, bookmark: Bookmark, content: Content) -> bool:
+        """A log that repeats the few lines of its renamed predecessor has written them anew."""
+        is_predecessor = bookmark.is_proved and bookmark.log == content.path
+        is_short = bookmark.prefix.offset < LONGEST_BANNER
+        if is_predecessor and is_short and self._ledger.is_present(bookmark):
+            return not unstamped(os.path.basename(bookmark.path))  # An editor's backup, perhaps.
+        return bookmark in self._ledger
+
     def _is_held(self, bookmark: Bookmark, digest: int, content: Content) -> bool:
-        if bookmark.prefix.digest != digest or bookmark not in self._ledger:
+        if bookmark.prefix.digest != digest or not self._may_be_related(bookmark, content):
             return False
         # Two documents without a last newline may end in "page 1" and "page 10".
         if bookmark.unended and self._ledger.is_present(bookmark) and bookmark.path != content.path:
@@ -162,26 +179,44 @@ class Recogniser:
                 return True
         if (digest := self._hash_in_its_file(bookmark, whole.offset)) is not None:
             return digest == whole.digest
-        # Nothing is left to compare the last lines with. So it is a copy only if there is a reason
-        # to expect one: copytruncate's, or one that is cut off, or one made before the last write.
-        if not last_end or content.path == bookmark.path:
+        is_partly_checked = whole.offset >= FIRST_RUNG and last_end > 0
+        if not (is_partly_checked and self._expects_copy(bookmark, content, whole.offset)):
             return False
-        is_older = content.signature.modified < bookmark.signature.modified
-        return bookmark.was_emptied or bool(content.damage) or is_older
+        if self._may_turn_up(bookmark):
+            raise Overwritten  # Better to compare them once it has.
+        return True
+
+    def _may_turn_up(self, bookmark: Bookmark) -> bool:
+        """Whether a bookmark's file was rotated just now, and has yet to be found."""
+        if self._ledger.is_present(bookmark):
+            return bookmark.is_watched and signature_at(bookmark.path) != bookmark.signature
+        return bookmark in self._ledger.missing and not bookmark.was_emptied
+
+    def _expects_copy(self, bookmark: Bookmark, content: Content, size: int) -> bool:
+        """With nothing left to compare a file's last lines with, circumstances must decide."""
+        if content.path == bookmark.path:
+            return False
+        if content.damage or content.signature.modified < bookmark.signature.modified:
+            return True
+        if not (bookmark.was_emptied and bookmark in self._ledger.missing):
+            return False
+        # Copytruncate has left a copy. But what fits may be a banner, if the log has it again.
+        stop, digest = [each for each in bookmark.prefix.route() if each[0] <= size][-1]
+        return self._hashes_at(bookmark.path, [stop]) != [digest]
 
     def _hash_in_its_file(self, bookmark: Bookmark, offset: int) -> int | None:
         """The hash up to an offset, if the bookmark's own file still holds what was learned."""
         if not self._ledger.is_present(bookmark):
             return None
-        with (
-            contextlib.suppress(*UNREADABLE),
-            Content(bookmark.path, self._format) as content,
-        ):
+        stop, expected = next(each for each in bookmark.prefix.route() if each[0] > offset)
+        digest, check = self._hashes_at(bookmark.path, [offset, stop])
+        return digest if check == expected else None
+
+    def _hashes_at(self, path: str, offsets: list[int]) -> list[int | None]:
+        with contextlib.suppress(*UNREADABLE), Content(path, self._format) as content:
             hasher = Hasher()
-            digest = hasher.read_to(offset, content)
-            stop, expected = next(each for each in bookmark.prefix.route() if each[0] > offset)
-            return digest if hasher.read_to(stop, content) == expected else None
-        return None
+            return [hasher.read_to(offset, content) for offset in offsets]
+        return [None] * len(offsets)
 
 
 def _ending_with(last: Bookmark, held: list[Bookmark]) -> list[Bookmark]:
