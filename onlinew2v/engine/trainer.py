@@ -17,6 +17,7 @@ from onlinew2v.engine.training.build import (
     new_state,
     new_worker,
 )
+from onlinew2v.engine.training.feeding import SharedFeed
 from onlinew2v.engine.training.hogwild import HogwildPool
 from onlinew2v.engine.training.lookup import Lookup, fault_of
 from onlinew2v.engine.training.pause import Pause
@@ -25,8 +26,6 @@ from onlinew2v.engine.training.schedule import Schedule
 from onlinew2v.errors import sentences_from
 from onlinew2v.settings import Settings
 from onlinew2v.text import Tokenizer
-
-_LEAST_SHARED_BYTES = 1 << 12  # Less is learned sooner than a thread wakes.
 
 
 class Trainer(Lookup):
@@ -76,8 +75,13 @@ class Trainer(Lookup):
             self._run(self.job, packed, all_or_nothing)
 
     def learn_many(self, sentences: Iterable[Any]) -> None:
+        batches = self.tokenizer.batches(sentences)
         with self.feeding() as feed:
-            for first, _, packed in self.tokenizer.batches(sentences):
+            if self.settings.workers > 1:
+                shared = SharedFeed(self, self._hogwild)
+                shared.feed_all((first, packed) for first, _, packed in batches)
+                return
+            for first, _, packed in batches:
                 with sentences_from(first):
                     feed(packed, False)
 
@@ -88,27 +92,20 @@ class Trainer(Lookup):
             yield self.learn_packed
             return
         try:
-            yield self._count_and_share
+            yield SharedFeed(self, self._hogwild).feed
         finally:
             with signals_deferred(), self.lock:
                 self._hogwild.dismiss()
 
-    def _count_and_share(self, packed: bytes, all_or_nothing: bool) -> None:
-        """The calling thread counts in order, so the vocabulary is what one thread would make."""
-        hogwild = self._hogwild
-        if not (1 if hogwild.is_busy else _LEAST_SHARED_BYTES) <= len(packed) <= BATCH_CAPACITY:
-            self.learn_packed(packed, all_or_nothing)
-            return
-        with signals_deferred():
-            hogwild.wait_for_room()  # Without the lock, so that readers get a turn.
-            with self.lock:
-                job = hogwild.spare_job() or Job(state=self.state, batch=new_batch(self.tokenizer))
-                job.observes, job.trains, job.batch.cursor = 1, 0, 0
-                try:
-                    self._run(job, packed, all_or_nothing)
-                finally:
-                    job.batch.sentences = job.batch.cursor  # Train only on what was counted.
-                    hogwild.submit(job, self.settings)
+    def count_and_share(self, job: Job) -> None:
+        """Count a job that has been split, here and in order, and have a worker train on it."""
+        job.observes, job.trains = 1, 0
+        with self.lock:
+            try:
+                self._see_through(job, path.learn(job, b""))
+            finally:
+                job.batch.sentences = job.batch.cursor  # Train only on what was counted.
+                self._hogwild.submit(job, self.settings)
 
     def _run(self, job: Job, packed: bytes, all_or_nothing: bool) -> None:
         if not packed:

@@ -18,9 +18,11 @@ from helpers import (
 )
 
 from onlinew2v import WordVectors
+from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES
 from onlinew2v.core.passes import learn, sharing
 from onlinew2v.core.update import copies
-from onlinew2v.engine.training.build import new_worker
+from onlinew2v.engine.training.build import BATCH_CAPACITY, new_worker
+from onlinew2v.errors import SentenceError
 
 every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
@@ -184,3 +186,48 @@ def test_several_callers_may_feed_one_model():
             done.result()
     assert counts_of(model) == counts_of(trained(sentences * 3, half_life=None))
     assert topic_purity(model.wv) == 1
+
+
+def lines_of(sentences):
+    return "".join(" ".join(sentence) + "\n" for sentence in sentences)
+
+
+def test_a_long_block_of_lines_is_shared_in_pieces():
+    sentences = churning_sentences(30_000)
+    model = trained([], workers=2)
+    packed = model._trainer.tokenizer.pack_lines(lines_of(sentences))
+    assert len(packed) > 2 * BATCH_CAPACITY
+    with model._trainer.feeding() as feed:
+        feed(packed, True)
+        assert model._trainer._hogwild.is_busy
+    assert counts_of(model) == counts_of(trained(sentences))
+
+
+@pytest.mark.parametrize("good_lines", [1000, 30_000])
+def test_a_block_with_a_refused_token_changes_nothing(good_lines):
+    sentences = churning_sentences(good_lines)
+    model = trained(sentences, workers=2)
+    before, text = state_of(model), lines_of([*sentences, ["x" * (MAX_TOKEN_BYTES + 1)]])
+    with model._trainer.feeding() as feed, pytest.raises(SentenceError):
+        feed(model._trainer.tokenizer.pack_lines(text), True)
+    assert state_of(model) == before
+
+
+def test_nothing_after_a_refused_sentence_is_learned():
+    sentences, model = topic_sentences(20_000), trained([], workers=2)
+    with pytest.raises(SentenceError, match="sentence 20,?000"):
+        model.learn_many([*sentences, ["a0", 1.5], *sentences])
+    assert counts_of(model) == counts_of(trained(sentences))
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
+def test_all_that_was_read_before_an_error_is_learned(error):
+    sentences, model = topic_sentences(20_000), trained([], workers=2)
+
+    def failing():
+        yield from sentences
+        raise error
+
+    with pytest.raises(error):
+        model.learn_many(failing())
+    assert model.stats.sentences == len(sentences)

@@ -4,6 +4,7 @@ A handler's exception can fall between any two steps of the main thread. Thread 
 compiler are not written for that, and are left holding locks or half-linked code.
 """
 
+import _signal  # Its `getsignal` builds no enums, which are slow.
 import contextlib
 import signal
 import threading
@@ -18,7 +19,7 @@ _NUMBERS = sorted(signal.valid_signals())
 def signals_deferred() -> Iterator[Callable[[], None]]:
     """Handlers run when the block ends, or when it calls the function that it is given."""
     is_main = threading.current_thread() is threading.main_thread()
-    installed = {number: signal.getsignal(number) for number in _NUMBERS} if is_main else {}
+    installed = {number: _signal.getsignal(number) for number in _NUMBERS} if is_main else {}
     handlers: dict[int, Any] = {number: one for number, one in installed.items() if callable(one)}
     waiting: list[tuple[int, FrameType | None]] = []
     is_deferring = True

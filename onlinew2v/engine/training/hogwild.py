@@ -1,4 +1,8 @@
-"""Hogwild: threads that train without locks, on batches which the calling thread has counted."""
+"""Hogwild: threads that train without locks, on batches which the calling thread has counted.
+
+A batch is split and hashed by one more thread, counted by the caller, and trained by a worker.
+Only counting must go in order, so only that is serial.
+"""
 
 import collections
 import queue
@@ -24,8 +28,10 @@ class HogwildPool:
         self._idle.put(lead.worker)
         self._in_flight: collections.deque[tuple[Future[None], Job]] = collections.deque()
         self._executor: ThreadPoolExecutor | None = None
+        self._splitter: ThreadPoolExecutor | None = None
+        self._last_split: Future[None] | None = None
         self._threads = 0
-        self.is_busy = False  # Whether the matrices may lack something that has been counted.
+        self.is_busy = False  # Whether any thread may still have work, or copies of rows.
 
     def wait_for_room(self) -> None:
         if len(in_flight := self._in_flight.copy()) > _BATCHES_PER_THREAD * self._threads:
@@ -35,9 +41,17 @@ class HogwildPool:
         is_spare = self._in_flight and self._in_flight[0][0].done()
         return self._in_flight.popleft()[1] if is_spare else None
 
+    def split_soon(self, job: Job, packed: bytes) -> "Future[None]":
+        """Have a job's batch filled while the caller counts an earlier one."""
+        self._splitter = self._splitter or ThreadPoolExecutor(1, "onlinew2v-split")
+        self.is_busy = True  # So that a fork waits for it.
+        self._last_split = self._splitter.submit(sharing.split_apart.compiled, job.batch, packed)
+        return self._last_split
+
     def submit(self, job: Job, settings: Settings) -> None:
-        if self._executor is None or self._threads != settings.workers:
+        if self._executor is not None and self._threads != settings.workers:
             self.dismiss()
+        if self._executor is None:
             self._threads = settings.workers
             self._executor = ThreadPoolExecutor(self._threads, "onlinew2v")
         while (number := len(self._workers)) < settings.workers:
@@ -62,6 +76,8 @@ class HogwildPool:
         if not self.is_busy:
             return
         with signals_deferred():
+            if self._last_split is not None:
+                self._last_split.result()
             for future, _ in self._in_flight:
                 future.result()
             for worker in self._workers:
@@ -71,10 +87,10 @@ class HogwildPool:
     def dismiss(self) -> None:
         """Finish, end the threads and free the batches."""
         self.finish()
-        if self._executor is not None:
-            self._executor.shutdown()
+        for executor in filter(None, (self._executor, self._splitter)):
+            executor.shutdown()
         self.forget_threads()
 
     def forget_threads(self) -> None:
-        self._executor = None
+        self._executor = self._splitter = self._last_split = None
         self._in_flight.clear()
