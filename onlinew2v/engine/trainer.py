@@ -48,6 +48,7 @@ class Trainer(Lookup):
         self.publishing: dict[str, Any] = {}  # What publishers need to have saved with the model.
         self.tag = settings.digest()
         self.edits = 0  # Changes other than by learning.
+        self.wanted_bytes = 0  # If more text like the last is to come, so much at once is fastest.
         self.lock = threading.RLock()
         self._hogwild = HogwildPool(self.job)
         self.paused = Pause(self.lock, self._hogwild)
@@ -95,6 +96,7 @@ class Trainer(Lookup):
             yield SharedFeed(self, self._hogwild).feed
         finally:
             with signals_deferred(), self.lock:
+                self.wanted_bytes = 0
                 self._hogwild.dismiss()
 
     def count_and_share(self, job: Job) -> None:

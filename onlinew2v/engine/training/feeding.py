@@ -22,12 +22,14 @@ from onlinew2v.errors import sentences_from
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 
 _LEAST_SHARED_BYTES = 1 << 12  # Less is learned sooner than a thread wakes.
+_PIECES_WANTED = 8  # Only the first piece of a block is split while nothing is being counted.
 _LONG_LINES_TAG, _HEADER_BYTES = b"\xc6", 5  # msgpack's bin 32, and that tag with its length.
 
 
 class _Trainer(Protocol):
     state: State
     tokenizer: Tokenizer
+    wanted_bytes: int
     lock: "threading.RLock"
 
     def learn_packed(self, packed: bytes, all_or_nothing: bool = False) -> None: ...
@@ -53,7 +55,9 @@ class SharedFeed:
     def feed(self, packed: bytes, all_or_nothing: bool) -> None:
         """Count these sentences, and leave their training to the workers."""
         with signals_deferred():
-            if len(packed) > BATCH_CAPACITY and _can_be_cut(packed):
+            can_be_cut = _can_be_cut(packed)
+            self._trainer.wanted_bytes = _PIECES_WANTED * BATCH_BYTES * can_be_cut
+            if can_be_cut and len(packed) > BATCH_CAPACITY:
                 self.feed_all((0, piece) for piece in _pieces(packed))
             elif job := self._job_for(packed):
                 sharing.split_apart(job.batch, packed)
