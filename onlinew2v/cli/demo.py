@@ -10,6 +10,7 @@ from onlinew2v.cli.options import NEW_FILE
 from onlinew2v.datasets import standard_library_prose
 
 _SHOWN = ("file", "socket", "thread", "integer", "error", "year", "unicode", "windows")
+_WARM_UP = 2000  # Paragraphs; enough for a first refit.
 
 
 @click.command()
@@ -21,8 +22,8 @@ def demo(model: Path | None) -> None:
     if model is not None and model.exists():
         raise click.UsageError(f"{model} exists already")
     paragraphs = list(standard_library_prose())
-    Word2Vec().learn_one("compile first, so that the timing is of learning alone")
-    learner, started = Word2Vec(replay=4, min_count=5), time.perf_counter()
+    Word2Vec().learn_many(paragraphs[:_WARM_UP])  # So that the timing leaves out compiling.
+    learner, started = Word2Vec(min_count=5), time.perf_counter()
     for paragraph in paragraphs:
         learner.learn_one(paragraph)
     seconds, stats = time.perf_counter() - started, learner.stats
