@@ -15,7 +15,7 @@ import psutil
 from confluent_kafka import Producer
 from crash_test_kafka import new_topic
 from killing import command, kill_repeatedly
-from measures import Corpus, Table, parser, trained, warm_up
+from measures import Corpus, Table, parser, race, trained, warm_up
 
 from onlinew2v import Word2Vec
 from onlinew2v.stream import FileSource, KafkaSource, RecordFormat, Session, Source
@@ -39,12 +39,12 @@ def send(address: str, topic: str, messages: Iterable[Message]) -> None:
     producer.flush()
 
 
-def seconds_for(source: Source) -> float:
-    """From opening the source to the last checkpoint."""
-    with tempfile.TemporaryDirectory() as folder, Session(Path(folder, "m")) as session:
-        started = time.perf_counter()
+def learn(source: Source, **arguments: Any) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Session(Path(folder, "m"), **arguments) as session,
+    ):
         session.learn(source)
-        return time.perf_counter() - started
 
 
 def shoppers_in(data: Path) -> list[list[str]]:
@@ -61,15 +61,18 @@ def interleaved(shoppers: list[list[str]], first_user: int = 0) -> list[Message]
 
 
 def text(options: Any) -> None:
-    lines = Corpus(options.corpus, options.data).lines * 3
+    lines = Corpus(options.corpus, options.data).lines * 2
     address, topic = filled_topic((None, line) for line in lines)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "text.txt").write_text("\n".join(lines) + "\n")
-        rounds = [
-            (seconds_for(FileSource(folder)), seconds_for(KafkaSource(address, topic)))
-            for _ in range(3)
-        ]
-    file, kafka = map(statistics.median, zip(*rounds, strict=True))
+        # Without refits the model learns at its full rate, beside which reading shows most.
+        file, kafka = race(
+            [
+                lambda: learn(FileSource(folder), max_pairs=0),
+                lambda: learn(KafkaSource(address, topic), max_pairs=0),
+            ],
+            rounds=5,
+        )
     Table("Text, one line a message").add(
         messages=f"{len(lines):,}",
         from_a_file=f"{file:.2f} s",
@@ -84,28 +87,17 @@ def events(options: Any) -> None:
     address, topic = filled_topic(messages)
     values = [value.encode() for _, value in messages]
     del messages
-
-    def decoding() -> float:
-        started = time.perf_counter()
-        for value in values:
-            json.loads(value)
-        return time.perf_counter() - started
-
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "events.jsonl").write_bytes(b"\n".join(values) + b"\n")
         cases = {
-            "json.loads alone": decoding,
-            "grouped and learned from Kafka": lambda: seconds_for(
-                KafkaSource(address, topic, format=CLICKS)
-            ),
-            "grouped and learned from a file": lambda: seconds_for(
-                FileSource(folder, format=CLICKS)
-            ),
+            "json.loads alone": lambda: all(map(json.loads, values)),
+            "from Kafka": lambda: learn(KafkaSource(address, topic, format=CLICKS)),
+            "from a file": lambda: learn(FileSource(folder, format=CLICKS)),
         }
-        rounds = [[case() for case in cases.values()] for _ in range(3)]
-    table = Table(f"{len(values):,} JSON events")
-    for name, times in zip(cases, zip(*rounds, strict=True), strict=True):
-        table.add(case=name, events_a_second=f"{len(values) / statistics.median(times):,.0f}")
+        times = race(list(cases.values()))
+    table = Table(f"{len(values):,} JSON events, grouped and learned")
+    for name, seconds in zip(cases, times, strict=True):
+        table.add(case=name, events_a_second=f"{len(values) / seconds:,.0f}")
 
 
 def hit_at_20(model: Word2Vec, shoppers: list[list[str]]) -> float:
