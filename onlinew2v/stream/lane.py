@@ -214,6 +214,7 @@ class Lane:
                 raise
             if count is not None:
                 self.source.advance(count)
+            self.source.wanted_bytes = self._trainer.wanted_bytes
             if state.tokens > before:
                 self.watch.gave()
                 self._hold(False)

@@ -47,6 +47,8 @@ class Source(abc.ABC):
     """How to read, filter and group the records."""
     unit: str = "records"
     """What `lag` and `Health.lost` count: "records" or "bytes"."""
+    wanted_bytes: int = 0
+    """Set by the loop when reads of at least this size would be learned faster. Only a hint."""
 
     @functools.cached_property
     def health(self) -> Health:
