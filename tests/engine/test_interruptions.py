@@ -68,6 +68,17 @@ def test_interrupted_growth_rescaling_and_rebuilding_change_no_later_bit(setting
     assert outcomes > 10
 
 
+@pytest.mark.parametrize("max_pairs", [None, 2500], ids=["scheduled", "last"])
+def test_an_interrupted_sort_or_refit_changes_no_later_bit(max_pairs):
+    text, settings = churning_sentences(300), {"max_pairs": max_pairs, "vector_size": 4}
+    whole = trained(text, **settings)
+    assert whole.stats.refits
+    assert bool(whole.stats.pairs) == (max_pairs is None)
+    for model in every_outcome(trained([], **settings), lambda each: each.learn_many(text)):
+        model.learn_many([sentence for sentence in text if sentence][model.stats.sentences :])
+        assert state_of(model) == state_of(whole)
+
+
 def merge(model, other):
     model.merge([other, other])
 
@@ -79,8 +90,10 @@ def merge(model, other):
         ({"loss": "hs", "rebuild_every": None}, lambda model, _: model.rebuild_tree()),
         ({"replay": 1}, lambda model, _: model.forget(["w3", "w4"])),
         ({"subwords": (2, 3)}, lambda model, _: model.freeze(["w3", "w4"])),
+        ({}, merge),
+        ({}, lambda model, _: model.refit()),
     ],
-    ids=["merge", "rebuild", "forget", "freeze"],
+    ids=["merge", "rebuild", "forget", "freeze", "merge pairs", "refit"],
 )
 def test_an_edit_is_whole_or_undone(settings, edit):
     model = trained(churning_sentences(100), max_vocab_size=40, vector_size=4, **settings)

@@ -34,7 +34,7 @@ def plain_pmi(counts):
 def plain_refit(state, size):
     """The method of docs/refit.md, with dense matrices and an SVD at every step."""
     counts = dense_counts(state)
-    ppmi = (plain_pmi(counts) - 0.3).clip(0)
+    ppmi = (plain_pmi(counts) - 0.15).clip(0)
     olds = [
         matrix.rows(len(counts), size).astype(float) for matrix in (state.inputs, state.outputs)
     ]
@@ -46,9 +46,9 @@ def plain_refit(state, size):
     start = unit(olds[1]) * np.sqrt(np.count_nonzero(counts, axis=1))[:, None]
     contexts = ppmi.T @ with_singular_values(ppmi @ with_singular_values(start, 0), 0)
     words = ppmi @ with_singular_values(contexts, 0)
-    inertia = 0.2 + state.vocab.counts[: len(counts), None] / 2000
+    inertia = 0.5 + state.vocab.counts[: len(counts), None] / 2000
     for fitted, old in zip((words, contexts), olds, strict=True):
-        fitted = unit(with_singular_values(fitted, 0.5))
+        fitted = unit(with_singular_values(fitted, 0.6))
         fitted = unit(fitted - fitted.mean(axis=0))
         left, _, right = np.linalg.svd(fitted.T @ unit(old))
         blended = unit(fitted @ left @ right + inertia * unit(old))

@@ -20,9 +20,9 @@ ROW_BITS, COUNT_BITS = 20, 23
 COUNTED_ROWS = 1 << ROW_BITS  # Words in later rows are learned by gradient steps alone.
 MAX_COUNT = (1 << COUNT_BITS) - 1
 SORTED_AT_ONCE = 1 << 20  # Items of the log.
-# What an occurrence adds to a pair's count, by distance. This falls a little faster than
+# What an occurrence adds to a pair's count, by distance. This falls faster than
 # 1 / distance, which suits analogies and item streams, and small numbers take one byte in a file.
-NEARNESS = (32, 13, 7, 4, 2, 1, 1)
+NEARNESS = (32, 11, 5, 3, 2, 1, 1)
 _BASKET_NEARNESS = (1,) * 16  # Where order means nothing. A longer reach would only cost time.
 _END, _GAP = -1, -2  # In the log: a sentence's end, and a word that is not to be counted.
 _MOST_PACKED_BYTES = 10  # Of one entry.

@@ -23,21 +23,22 @@ from onlinew2v.vectors.store import normalized
 Dense = NDArray[np.float32]
 
 CONTEXT_SMOOTHING = 0.75  # Without it, PMI overrates rare contexts.
-_SHIFT = 0.3  # Taken off every PMI, since the weakest associations are mostly chance.
+_SHIFT = 0.15  # Taken off every PMI, since the weakest associations are mostly chance.
 # Floats in each of the two dense matrices, which bounds a refit's memory and its pause.
 _MOST_FLOATS = 1 << 25
 _ANCHORS = 10_000  # The most frequent words, which set the fit's centre and its rotation.
 # The old direction weighs this much against the new, and 1 more for every so many occurrences:
 # gradient steps have learned frequent words well, and moving those spoils the predictions.
-_INERTIA, _OCCURRENCES_PER_INERTIA = 0.2, 2000.0
+_INERTIA, _OCCURRENCES_PER_INERTIA = 0.5, 2000.0
 _START_POWER = 0.5  # A word's weight in the starting basis is its number of partners to this.
+_SINGULAR_POWER = 0.6  # A little over the usual square root, which helps analogies.
 _NOISE = 1e-6  # Smaller eigenvalues, relative to the largest, are float32's rounding.
 _ROWS_AT_A_TIME = 1024
 _LOGARITHMS = np.log(np.arange(4096).clip(1)).astype(np.float32)
 
 # BLAS rounds differently on different numbers of threads, and that number is the whole process's.
 # A fork never finds this held, because it first waits for every model.
-_blas_lock = threading.Lock()
+_blas_lock = threading.RLock()
 _thread_pools = functools.cache(ThreadpoolController)
 
 
@@ -110,12 +111,14 @@ def _fit(
         kernels.multiply(association, source.ravel(), target.ravel())
         association.as_word, association.as_context = association.as_context, association.as_word
 
-    # Each side gets the roots of the singular values. `left` has them whole, and `right` has none.
-    roots = _power(_gram(left[:, :size]), -1 / 4)
-    inputs = _aligned(left, roots, state.inputs, rows, anchors)
+    # A Gram matrix has the squares of the singular values. `left` holds those values, and `right`
+    # has just been rid of them.
+    scaling = _power(_gram(left[:, :size]), (_SINGULAR_POWER - 1) / 2)
+    inputs = _aligned(left, scaling, state.inputs, rows, anchors)
     if state.rules.has_tree:
         return inputs, Fit(matrix=state.outputs)
-    return inputs, _aligned(right, _power(source_gram, 1 / 4), state.outputs, rows, anchors)
+    scaling = _power(source_gram, _SINGULAR_POWER / 2)
+    return inputs, _aligned(right, scaling, state.outputs, rows, anchors)
 
 
 def _gram(vectors: Dense) -> Dense:
