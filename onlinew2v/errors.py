@@ -12,8 +12,8 @@ class SettingsError(Word2VecError, ValueError):
     """An argument is out of range, or contradicts another."""
 
 
-class GensimArgumentError(SettingsError, TypeError):
-    """An argument is gensim's. The message names what to use here."""
+class UnknownArgumentError(SettingsError, TypeError):
+    """There is no such argument. If it is gensim's, the message names what to use here."""
 
 
 class SentenceError(Word2VecError, TypeError, ValueError):

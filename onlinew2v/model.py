@@ -117,8 +117,8 @@ class Word2Vec(TextFeatures):
         The seed of all randomness. `None` draws one.
     pretrained
         The path of a checkpoint, a published folder or a word2vec file to start from. Arguments
-        that are left out come from there. A clone starts from it too, so river's ensembles and
-        grids keep the vectors.
+        that are left out come from there. A clone reads it again, so river's ensembles and grids
+        keep the vectors; name a file that no trainer is still writing.
 
     Attributes
     ----------
@@ -226,6 +226,7 @@ class Word2Vec(TextFeatures):
         elif name in NAMES or name == "pretrained":
             raise AttributeError(f"{name} is fixed for a model's life; clone() makes a new model")
         else:
+            porting.refuse_gensim_arguments([name])
             super().__setattr__(name, value)
 
     def learn_one(self, x: Sentence | dict[Any, Any]) -> None:
@@ -490,7 +491,18 @@ class Word2Vec(TextFeatures):
         >>> list(model.wv)
         ['password']
         """
-        forgets.forget(self._store, self._outlets.ledger, spellings(words), forever)
+        named = spellings(words)
+        forgets.forget(self._store, self._outlets.ledger, named, forever)
+        self._warn_of_other_spellings(named)
+
+    def _warn_of_other_spellings(self, forgotten: list[str]) -> None:
+        if not self._trainer.tokenizer.is_builtin:
+            return
+        for word in forgotten:
+            tokens = self.wv.tokenize(word)
+            if len(tokens) == 1 and tokens[0] in self.wv:
+                message = f"{word!r} is spelled {tokens[0]!r} in text, and that word is still held"
+                warnings.warn(message, stacklevel=3)
 
     def freeze(self, words: Token | Iterable[Token]) -> None:
         """Keep these words' vectors bit-identical from now on, and never evict them.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from onlinew2v.errors import GensimArgumentError, SettingsError
+from onlinew2v.errors import SettingsError, UnknownArgumentError
 
 # gensim's alpha is 0.025 by default and seldom above 0.075. As a multiplier, that stops learning.
 LEAST_NEW_RATE = 0.1
@@ -34,6 +34,8 @@ _CALLS = {
     "predict_output_word": "use predict_word(context)",
     "score": "use score_many(sentences)",
     "get_latest_training_loss": "use stats.loss",
+    "most_similar": "queries are on the vectors, as in model.wv.most_similar(word)",
+    "similarity": "queries are on the vectors, as in model.wv.similarity(a, b)",
     "corpus_count": "use stats.sentences",
     "corpus_total_words": "use stats.tokens",
 }
@@ -41,11 +43,11 @@ _CALLS = {
 
 def refuse_gensim_arguments(names: Iterable[str], has_positional: bool = False) -> None:
     if has_positional:
-        raise GensimArgumentError(f"Word2Vec takes only keywords, and no corpus: {_CORPUS}")
+        raise UnknownArgumentError(f"Word2Vec takes only keywords, and no corpus: {_CORPUS}")
     if advice := [
         f"{name} is gensim's: {_ARGUMENTS[name]}" for name in names if name in _ARGUMENTS
     ]:
-        raise GensimArgumentError(". ".join(advice))
+        raise UnknownArgumentError(". ".join(advice))
 
 
 def refuse_ported_alpha(learning_rate: float) -> None:

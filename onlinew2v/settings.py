@@ -9,7 +9,7 @@ from typing import Any
 
 import xxhash
 
-from onlinew2v.errors import SettingsError
+from onlinew2v.errors import SettingsError, UnknownArgumentError
 from onlinew2v.text import CUSTOM, TOKENIZERS, Splitter
 
 DEFAULT_VOCAB_CAP = 1_000_000
@@ -106,6 +106,8 @@ class Settings:
 
     def changed(self, changes: Mapping[str, Any], model_name: str) -> "Settings":
         """These settings with `changes`, which may not touch what is fixed for a model's life."""
+        if unknown := changes.keys() - set(NAMES):
+            raise UnknownArgumentError(f"Word2Vec has no argument {min(unknown)!r}")
         changed = dataclasses.replace(self, **changes)
         if name := self.fixed_difference(changed.as_stored()):
             raise SettingsError(

@@ -12,6 +12,7 @@ _BY_KIND = (
     "am is are was were be been being have has had having do does did hath",
     "will would shall should can could may might must shalt",
     "and or but nor if as because than then so though although while",
+    "however thus therefore since until during again another",
     "of in on at to for from by with without into onto upon unto about over under up down out off",
     "through between among against before after not very too also only just more most",
     "s t d m ll re ve don didn doesn isn wasn couldn wouldn",

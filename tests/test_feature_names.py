@@ -81,6 +81,7 @@ def test_a_union_may_rename_its_members_itself(topics):
     [
         pd.DataFrame({"text": ["a b", float("nan"), "a"]}),
         pd.Series(["a b", pd.NA, "a"], dtype="string"),
+        ["a b", float("nan"), "a"],
         pl.Series(["a b", None, "a"]),
         [{"text": "a b"}, {"text": None}, {"text": "a"}],
     ],

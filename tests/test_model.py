@@ -6,12 +6,13 @@ import pydoc
 
 import numpy as np
 import pytest
-from helpers import state_of, topic_sentences
+from helpers import state_of, topic_sentences, trained
 from river import ensemble, linear_model, multiclass, utils
 
 import onlinew2v
 from onlinew2v import SettingsError, Word2Vec
 from onlinew2v.cli.docstrings import descriptions
+from onlinew2v.core.machine.arrays import zeros
 from onlinew2v.settings import MUTABLE, NAMES
 
 
@@ -44,6 +45,26 @@ def test_pretrained_survives_cloning_and_pickling(stored, topics):
     clone = pickle.loads(pickle.dumps(model)).clone(include_attributes=True).clone()
     assert state_of(clone) == start
     np.testing.assert_allclose(clone.wv["a1"], topics.wv["a1"], atol=1e-6)
+
+
+def test_a_published_folder_brings_its_features(tmp_path):
+    sentences = [[*words, "hong", "kong"] for words in topic_sentences(300)]
+    source = trained(sentences, phrases=True, pooling="weighted", on="text", half_life=2000)
+    source.publish(tmp_path)
+    row = {"text": "A1 Hong Kong b20"}
+    features = Word2Vec(pretrained=tmp_path).transform_one(row)
+    assert features == pytest.approx(source.transform_one(row), abs=0.01)
+
+
+def test_forgetting_another_spelling_says_that_the_word_remains():
+    model = trained(["Pedro"])
+    with pytest.warns(UserWarning, match="'pedro' .* still held"):
+        model.forget("Pedro")
+
+
+def test_running_out_of_memory_is_a_memory_error():
+    with pytest.raises(MemoryError):
+        zeros(1 << 60, np.uint8)
 
 
 def test_a_clone_can_start_from_other_vectors(stored, topics):
@@ -91,6 +112,8 @@ def test_gensims_arguments_name_ours(argument, ours):
 def test_gensims_calls_name_ours():
     with pytest.raises(SettingsError, match="learn_many"):
         Word2Vec([["a", "b"]])
+    with pytest.raises(SettingsError, match="learning_rate"):
+        Word2Vec().alpha = 0.01
     for call in ("build_vocab", "train"):
         with pytest.raises(AttributeError, match="learn_many"):
             getattr(Word2Vec(), call)

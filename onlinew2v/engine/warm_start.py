@@ -32,9 +32,12 @@ class Imported:
     outputs: Vectors | None = None
     counts: NDArray[np.float64] | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    phrases: list[str] = field(default_factory=list)
 
 
 def _gather(source: Any, limit: int | None) -> Imported:
+    if isinstance(source, Imported):
+        return source
     if isinstance(source, str | os.PathLike):
         return Imported(*read_vectors(source, limit))
     keyed = getattr(source, "wv", source)
@@ -83,6 +86,8 @@ def warm_trainer(source: Any, limit: int | None, given: dict[str, Any]) -> Train
     trainer = Trainer(settings)
     with trainer.paused:
         _install(trainer, imported)
+        if settings.phrases:
+            trainer.state.phrases.flag_rows(trainer.find(imported.phrases))
         _warn_of_unreachable_words(trainer, imported.words)
     return trainer
 

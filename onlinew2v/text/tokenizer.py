@@ -11,7 +11,7 @@ import numpy as np
 from onlinew2v.errors import SentenceError, SettingsError
 from onlinew2v.text.alphabet import folding_of, kinds_of
 from onlinew2v.text.cleaning import ESCAPE, cleaned
-from onlinew2v.text.sentences import Splitter, encode, field_of, spelling
+from onlinew2v.text.sentences import Splitter, encode, field_of, is_missing, spelling
 from onlinew2v.text.splitting import Split, split_for
 
 TOKENIZERS = ("words", "whitespace", "social", "log", "chinese")
@@ -140,6 +140,8 @@ class Tokenizer:
             sentence = self._splitter(sentence)
         if isinstance(sentence, np.ndarray) and sentence.ndim == 1:
             return sentence.tolist()
+        if sentence is not None and is_missing(sentence):  # A table's column, as a list.
+            return []
         if isinstance(sentence, _NOT_TOKEN_LISTS) or not isinstance(sentence, Iterable):
             raise SentenceError(f"expected text or a list of tokens, not {type(sentence).__name__}")
         return list(sentence)

@@ -25,7 +25,10 @@ def zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
         raw = np.zeros(size + CACHE_LINE, np.uint8)
         start = -raw.ctypes.data % CACHE_LINE
         return raw[start : start + size].view(dtype)
-    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    try:
+        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"there is no room for {size:,} more bytes") from error
     if size >= 2 * _HUGE_PAGE:
         # Rows are visited at random, so small pages cost a TLB miss per row. Only Linux has these.
         with contextlib.suppress(AttributeError, OSError):

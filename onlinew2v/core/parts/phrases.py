@@ -8,7 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
-from onlinew2v.core.machine.arrays import U8, U64, zeros
+from onlinew2v.core.machine.arrays import I64, U8, U64, zeros
 from onlinew2v.core.machine.hashing import HASH_OVERREAD, NO_KEY, token_key
 from onlinew2v.core.machine.jit import entry, inline, kernel
 from onlinew2v.core.machine.structs import SavedInt
@@ -37,6 +37,10 @@ class Phrases(Part):
     # The addresses of the compiled passes, so that only a model with phrases compiles them.
     learn_sentence: int
     join_batch: int
+
+    def flag_rows(self, rows: I64) -> None:
+        self.is_phrase[rows] = 1
+        _index_openings(self)
 
     def restore(self, rows: int, stored: Stored) -> None:
         super().restore(rows, stored)
