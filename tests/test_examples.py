@@ -14,6 +14,7 @@ EXPECTED = {
     "river_pipeline.py": "still learning: ROCAUC",
     "cluster_and_classify.py": "cross-validated",
     "recommend_items.py": "for the basket",
+    "clickstream.py": "'TENT-17']: ['TENT-",
     "dask_cluster.py": "near 'year'",
 }
 
