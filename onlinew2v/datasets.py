@@ -10,7 +10,13 @@ _SKIPPED = {"site-packages", "dist-packages", "test", "tests", "encodings", "idl
 
 
 def standard_library_prose() -> Iterator[str]:
-    """Each paragraph of the standard library's docstrings and comments."""
+    """Each paragraph of the standard library's docstrings and comments.
+
+    Examples
+    --------
+    >>> sum(len(paragraph.split()) for paragraph in standard_library_prose()) > 100_000
+    True
+    """
     root = Path(sysconfig.get_path("stdlib"))
     folders = [
         path for path in sorted(root.iterdir()) if path.is_dir() and path.name not in _SKIPPED

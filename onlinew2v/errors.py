@@ -34,6 +34,8 @@ def sentences_from(first: int) -> Iterator[None]:
 
 
 class UnknownWordError(Word2VecError, KeyError):
+    """A word is not in the vocabulary. It is also a `KeyError`."""
+
     def __str__(self) -> str:
         return "; ".join([f"{self.args[0]!r} is not in the vocabulary", *self.args[1:]])
 

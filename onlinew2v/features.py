@@ -147,7 +147,7 @@ class Embedder(TextFeatures):
 
     @property
     def feature_prefix(self) -> str:
-        """Chosen once for a source and a field, so that no refresh can rename the features."""
+        """What the names of the features start with. No refresh of the source changes it."""
         if self.prefix:
             return self.prefix
         if self._chosen[0] is not self.source or self._chosen[1] != self.on:

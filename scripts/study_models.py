@@ -160,25 +160,7 @@ def alerts(corpus: Corpus, _: Corpus) -> None:
         )
 
 
-def log_tokens(corpus: Corpus, _: Corpus) -> None:
-    table = Table("Distinct tokens")
-    files = {
-        path.name: path.read_text().splitlines() for path in sorted(corpus.data.glob("logs/*_2k.*"))
-    }
-    for name, lines in (files | {"all": sum(files.values(), [])}).items():
-        table.add(
-            file=name,
-            **{
-                kind: len(trained(lines, tokenizer=kind, min_count=1).wv)
-                for kind in ("whitespace", "words", "log")
-            },
-        )
-
-
-STUDIES = {
-    study.__name__: study
-    for study in (memory, rebuilds, pauses, cap, forgetting, alerts, log_tokens)
-}
+STUDIES = {study.__name__: study for study in (memory, rebuilds, pauses, cap, forgetting, alerts)}
 
 if __name__ == "__main__":
     command = parser(__doc__, STUDIES)

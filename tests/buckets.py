@@ -6,6 +6,18 @@ import secrets
 import pytest
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "s3: meets the server of scripts/with_s3.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "bucket" in getattr(item, "fixturenames", ()) or parameters.get("address") == "s3":
+            item.add_marker("s3")
+
+
 @pytest.fixture
 def s3_settings(tmp_path, monkeypatch):
     """Dummy keys, so that no client looks for credentials anywhere else."""

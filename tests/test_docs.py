@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -48,3 +49,15 @@ print(second.feeds[:3], second.memory_bytes(2))
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ, capture_output=True, text=True
     )
     assert result.stdout == "[5 7 0] 24\n", result.stderr
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    script = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run scripts/write_reference.py"
+
+
+def test_the_guides_python_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/guide.md").read_text(), re.DOTALL):
+        exec(code, {})
+    assert len(capsys.readouterr().out.splitlines()) == 3

@@ -10,8 +10,7 @@ import re
 from importlib import resources
 from typing import Any
 
-_PARAMETERS = re.compile(r"^Parameters\n-+\n(.*?)(?:\n\n\S|\Z)", re.MULTILINE | re.DOTALL)
-_ENTRY = re.compile(r"^(\S+).*\n((?:[ ].*\n?|\n)+)", re.MULTILINE)
+_ENTRY = re.compile(r"^\**(\S[^:\n]*?)(?: :.*)?\n((?:[ ].*\n?|\n)+)", re.MULTILINE)
 
 
 @functools.cache
@@ -29,9 +28,13 @@ def definition(file: str, name: str) -> ast.ClassDef | ast.FunctionDef:
 
 def descriptions(file: str, name: str) -> dict[str, str]:
     """By argument, what the Parameters section of that definition's docstring says."""
-    section = _PARAMETERS.search(ast.get_docstring(definition(file, name)) or "")
-    entries = _ENTRY.findall(section[1] if section else "")
-    return {argument: " ".join(text.split()) for argument, text in entries}
+    return section(ast.get_docstring(definition(file, name)) or "", "Parameters")
+
+
+def section(docstring: str, title: str) -> dict[str, str]:
+    """The entries of one section of a docstring in NumPy's style."""
+    body = re.search(rf"^{title}\n-+\n(.*?)(?:\n\n\S|\Z)", docstring, re.MULTILINE | re.DOTALL)
+    return {name: " ".join(text.split()) for name, text in _ENTRY.findall(body[1] if body else "")}
 
 
 def default_of(file: str, name: str, argument: str) -> Any:

@@ -9,26 +9,51 @@ from onlinew2v.engine.trainer import Trainer
 
 @dataclass(frozen=True)
 class Stats:
+    """A model's vital signs, as `Word2Vec.stats` gives them.
+
+    Attributes
+    ----------
+    tokens
+        Tokens learned in the model's whole life.
+    sentences
+        Sentences learned that had at least one token.
+    vocab_size
+        Words held now.
+    admissions
+        Words that have been given a row.
+    evictions
+        Words that have lost theirs to a more frequent one.
+    unknown_rate
+        The share of about the last 100,000 tokens that were not in the vocabulary.
+    loss
+        Recent training loss per prediction, in nats; 0 before there is any.
+    memory_bytes
+        The size of the state that is in use.
+    rebuilds
+        Under `loss="hs"`, how often the tree has been rebuilt.
+    mean_code_length
+        Under `loss="hs"`, the tree's mean path length per token; otherwise 0.
+    optimal_code_length
+        The same for a Huffman tree built from the present counts.
+    pairs
+        Different word pairs that are counted; 0 once the counts are freed. Above a quarter of a
+        million, it is brought up to date at each refit and at least every million tokens.
+    refits
+        How often the vectors have been refitted to those counts.
+    """
+
     tokens: int
     sentences: int
-    """Those with at least one token."""
     vocab_size: int
     admissions: int
     evictions: int
     unknown_rate: float
-    """The share of about the last 100,000 tokens that were not in the vocabulary."""
     loss: float
-    """Recent training loss per prediction, in nats; 0 before there is any."""
     memory_bytes: int
-    """The state in use, which is what grows with the vocabulary."""
     rebuilds: int
     mean_code_length: float
-    """Under `loss="hs"`, the tree's mean path length per token; otherwise 0."""
     optimal_code_length: float
-    """The same for a Huffman tree built from the present counts."""
     pairs: int
-    """Different word pairs that are counted; 0 once the counts are freed. Above a quarter of a
-    million, it is brought up to date at each refit and at least every million tokens."""
     refits: int
 
 
