@@ -4,7 +4,14 @@
 from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
 from measures import Corpus, Table, parser, race, trained, warm_up
 
+from onlinew2v.stop_words import STOP_WORDS
+
 BEST = 300
+
+
+def is_allowed(phrase: str) -> bool:
+    words = phrase.split("_")
+    return len(words) <= 3 and not {words[0], words[-1]} & STOP_WORDS
 
 
 def agreement(corpus: Corpus) -> None:
@@ -18,10 +25,12 @@ def agreement(corpus: Corpus) -> None:
         for least in (10, 20, 50):
             frequent = [phrase for phrase in scores if theirs.vocab[phrase] >= least]
             best = sorted(frequent, key=scores.get, reverse=True)[:BEST]
+            allowed = list(filter(is_allowed, best))
             table.add(
                 connector_words=bool(connectors),
                 least_count=least,
                 are_words=f"{sum(phrase in wv for phrase in best) / len(best):.0%}",
+                of_those_allowed=f"{sum(phrase in wv for phrase in allowed) / len(allowed):.0%}",
             )
 
 
