@@ -195,5 +195,5 @@ class Logs:
             if path not in in_use and not os.path.exists(path):
                 del self._all[path]
                 self.followed.pop(path, None)
-            elif log.strangers and path in listing.files:
+            elif log.strangers and os.path.exists(path):  # Otherwise their folder may be away.
                 log.strangers = {at: it for at, it in log.strangers.items() if os.path.exists(at)}
