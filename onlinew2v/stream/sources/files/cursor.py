@@ -21,6 +21,7 @@ class Cursor:
         self, content: Content, bookmark: Bookmark, format: RecordFormat, follows: bool
     ) -> None:
         self.content, self.bookmark, self._follows = content, bookmark, follows
+        self.least_read = 0  # Bytes; see `Source.wanted_bytes`.
         self._framer = Framer(format, content.path)
         prefix = bookmark.prefix
         self._hasher = prefix.last_blocks()
@@ -48,8 +49,8 @@ class Cursor:
 
     def _read_on(self) -> bytes:
         """Each read repeats the end of the last, to notice a file that is emptied and refilled."""
-        overlap = len(self._overlap)
-        data = self.content.read_at(self._read_offset - overlap, overlap + self._framer.wanted)
+        overlap, wanted = len(self._overlap), max(self._framer.wanted, self.least_read)
+        data = self.content.read_at(self._read_offset - overlap, overlap + wanted)
         if not data.startswith(self._overlap):
             raise Overwritten
         self._read_offset += len(data) - overlap

@@ -142,6 +142,8 @@ class FileSource(PartitionedSource):
 
     def read(self) -> Sequence[Any] | None:
         """The next records of some file; see `Source.read`."""
+        if self._work and (cursor := self._scanner.reader.cursor):
+            cursor.least_read = self.wanted_bytes
         for chunk in self._work or ():
             return chunk or []
         return None
