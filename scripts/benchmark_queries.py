@@ -116,6 +116,7 @@ def embedding(corpus: Corpus, folder: Path) -> None:
     table = Table(f"After each learn_one, among {len(model.wv):,} live words")
     for name, read in {
         "word in wv": lambda: "king" in model.wv,
+        "get_index": lambda: model.wv.get_index("king"),
         "index_to_key": lambda: model.wv.index_to_key,
         "key_to_index": lambda: model.wv.key_to_index,
         "most_similar": lambda: model.wv.most_similar("king"),

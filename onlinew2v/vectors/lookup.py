@@ -37,6 +37,13 @@ def vectors_by_frequency(store: VectorStore) -> Vectors:
     return store.memoized("vectors", None, gather)
 
 
+def _places_of_rows(store: VectorStore) -> RowIds:
+    rows = store.rows_by_frequency()
+    places = np.zeros(rows.max() + 1, np.int64)
+    places[rows] = np.arange(len(rows))
+    return places
+
+
 class Lookup(Versioned):
     @property
     def vector_size(self) -> int:
@@ -131,7 +138,7 @@ class Lookup(Versioned):
     def key_to_index(self) -> dict[str, int]:
         """Each word's place in `index_to_key`.
 
-        It is built anew whenever a model has learned, so to test for a word use `word in wv`.
+        It is built anew whenever a model has learned, so `word in wv` and `get_index` are cheaper.
 
         Examples
         --------
@@ -191,11 +198,13 @@ class Lookup(Versioned):
         >>> wv.get_index("king"), wv.get_index("unicorn", -1)
         (2, -1)
         """
-        if (index := self.key_to_index.get(spelling(key), default)) is not None:
-            return index
-        store = self._store
+        store, word = self._store, spelling(key)
         with store.held():
-            raise store.unknown(spelling(key))
+            if (row := store.find([word])[0]) != NO_ROW:
+                return int(store.memoized("places", None, lambda: _places_of_rows(store))[row])
+            if default is None:
+                raise store.unknown(word)
+            return default
 
     def most_frequent(self, count: int | None = None) -> tuple[list[str], Vectors]:
         """Words and their vectors from one and the same state, most frequent first.

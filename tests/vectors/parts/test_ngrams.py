@@ -1,3 +1,4 @@
+import pytest
 from helpers import topic_sentences, trained
 
 from onlinew2v import WordVectors
@@ -14,4 +15,7 @@ def test_a_delta_leaves_out_the_words_that_only_their_ngrams_move(tmp_path):
     [snapshot], [delta] = tmp_path.glob("*.snapshot"), tmp_path.glob("*.delta")
     assert delta.stat().st_size < snapshot.stat().st_size / 50
     assert served.vectors.tobytes() == model.wv.vectors.tobytes()
+    assert dict(served.most_similar("a1")) == pytest.approx(
+        dict(model.wv.most_similar("a1")), abs=1e-5
+    )
     assert len(list(served.changes(before))) > 3000
