@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -125,9 +126,11 @@ with stack:
     follow_live("promotion")
     assert all(ask(port, "/vector?word=viagra")[0] == 200 for port in ports)
 
-    asked_at = time.time()
-    forget(work / "model.w2v", SPAM[1:], forever=True)  # onlinew2v forget MODEL WORD... --forever
+    # onlinew2v forget MODEL WORD... --forever. The servers follow before the files are rewritten.
+    asked_at, pool = time.time(), stack.enter_context(ThreadPoolExecutor())
+    forgetting = pool.submit(forget, work / "model.w2v", SPAM[1:], forever=True)
     follow("forget", "/vector?word=viagra", lambda status, _: status == 404, asked_at)
+    assert forgetting.result().removed == len(SPAM[1:])
 
 assert set(statuses) == {200}, set(statuses)
 print(f"{len(statuses)} requests meanwhile, and none failed")

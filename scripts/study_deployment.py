@@ -15,13 +15,14 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from measures import Corpus, Table, parser, seconds, train_gensim, trained, warm_up, zipf_sentences
 
-from onlinew2v import Word2Vec, WordVectors, folder_status
+from onlinew2v import Word2Vec, WordVectors
 from onlinew2v.evaluate import DriftGate, drift
+from onlinew2v.vectors.published.manifest import DELTA, SNAPSHOT, Manifest, Version
+from onlinew2v.vectors.published.retention import Retention
 
 
 @contextlib.contextmanager
@@ -173,28 +174,26 @@ def spam(corpus: Corpus) -> None:
 
 
 def week(_: Corpus) -> None:
-    """Real files under a simulated clock. Every version is a snapshot, which is the worst case."""
-    model, back = trained([["a", "b"]], min_count=1), {60: 0, 3600: 0, 86_400: 0}
-    now = 0
-    with tempfile.TemporaryDirectory() as folder, mock.patch("time.time", lambda: 2e9 + now):
-        model.publish(folder)
-        # The default bound of a large model, whose snapshots are past the floor of 1 GiB.
-        size, most = folder_status(folder).versions[0].size, 0
-        for now in range(5, 7 * 86_400, 5):
-            model.learn_one("a b")
-            model.publish(folder, keep_bytes=32 * size)
-            if now % 295 == 0:
-                most = max(most, sum(file.stat().st_size for file in Path(folder).glob("0*")))
-                versions = folder_status(folder).versions
-                ages = {time.time() - v.live_at: v.number for v in versions}
-                for wanted in (wanted for wanted in back if now > 2 * wanted):
-                    age = min(age for age in ages if age >= wanted)
-                    assert len(WordVectors.open(folder, ages[age])) == 2
-                    back[wanted] = max(back[wanted], age)
-    Table("A week of publishing every 5 s").add(
-        most_snapshots=f"{most / size:.1f}",
-        **{f"{wanted}_s_back": f"{age:,.0f} s" for wanted, age in back.items()},
-    )
+    """The default rule of retention on a manifest, with a simulated clock and 450 MB snapshots."""
+    table, size = Table("A week of publishing every 5 s"), 450_000_000
+    for deltas in (0, 10):
+        manifest, most, back = Manifest(), 0, {60: 0, 3600: 0, 86_400: 0}
+        for number, now in enumerate(range(0, 7 * 86_400, 5)):
+            kind, part = (DELTA, 2 * deltas) if number % (deltas + 1) else (SNAPSHOT, 1)
+            manifest.versions[number] = Version(number, kind, "", size // part, now)
+            manifest.make_live(number, now)
+            Retention().thin(manifest, now)
+            most = max(most, sum(version.size for version in manifest.versions.values()))
+            ages = [now - version.published_at for version in manifest.usable()]
+            for wanted in (wanted for wanted in back if now >= wanted):
+                back[wanted] = max(back[wanted], min(age for age in ages if age >= wanted))
+        table.add(
+            deltas_per_snapshot=deltas,
+            most_disk=f"{most / size:.1f} snapshots",
+            a_minute_back=f"{back[60]} s",
+            an_hour_back=f"{back[3600] / 3600:.1f} h",
+            a_day_back=f"{back[86_400] / 86_400:.1f} days",
+        )
 
 
 STUDIES = {study.__name__: study for study in (publishing, warm_start, adaptation, spam, week)}
