@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import socket
 
 import pytest
 
@@ -18,23 +19,28 @@ def pytest_collection_modifyitems(items):
             item.add_marker("s3")
 
 
-@pytest.fixture
-def s3_settings(tmp_path, monkeypatch):
-    """Dummy keys, so that no client looks for credentials anywhere else."""
-    for name in [name for name in os.environ if name.startswith("AWS_") or "PROXY" in name.upper()]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
-    monkeypatch.setenv("ONLINEW2V_CACHE", str(tmp_path / "cache"))
+@pytest.fixture(autouse=True, scope="session")
+def no_real_storage():
+    """Dummy keys and a deaf port of our own, so that no test's client can look anywhere else."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for name in list(os.environ):
+            if name.startswith("AWS_") or name.upper() in ("HTTP_PROXY", "ALL_PROXY"):
+                patch.delenv(name)
+        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        yield
 
 
 @pytest.fixture
-def bucket(s3_settings, monkeypatch):
+def bucket(tmp_path, monkeypatch):
     """The address of an empty folder in object storage."""
     endpoint = os.environ.get("TEST_S3_ENDPOINT", "")
     if not endpoint.startswith("http://127.0.0.1:"):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs scripts/with_s3.py")
     monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+    monkeypatch.setenv("ONLINEW2V_CACHE", str(tmp_path / "cache"))
     return f"s3://test/{secrets.token_hex(6)}"
 
 

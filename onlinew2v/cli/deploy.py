@@ -142,5 +142,6 @@ def forget(model: Path, words: tuple[str, ...], **options: Any) -> None:
         logger.warning("%s, so it is left alone", reason)
     if not outcome.folders:
         logger.warning("no published folder was reached; if there is one, name it with --publish")
-    places = ", and hidden in ".join([f"removed from {model}", *outcome.folders])
-    click.echo(printable(f"{outcome.removed:,} word{'s' * (outcome.removed != 1)} {places}"))
+    click.echo(printable(f"{model} has lost {outcome.removed:,} of its words"))
+    for folder in outcome.folders:
+        click.echo(printable(f"{folder} hides the words in all its versions"))

@@ -35,7 +35,8 @@ def _version_line(version: Version, live: int) -> str:
     else:
         fate = f"held: {version.held}" if version.held else "published during a rollback"
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(version.published_at))
-    return f"  {version.number:<8} {when}  {version.size:>13,} bytes  {printable(fate)}"
+    words = "?" if version.words is None else f"{version.words:,}"
+    return f"  {version.number:<8} {when} {words:>10} words  {printable(fate)}"
 
 
 def _shown(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Forget, freeze and add words by hand. Every function here expects the trainer's lock held."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from onlinew2v.core.parts.vocab import gather_spellings
 from onlinew2v.core.passes import edits, upkeep
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.text.phrases import parts_of
 from onlinew2v.vectors.store import NO_ROW, RowIds
 
 
@@ -51,17 +52,10 @@ def _phrases_with(trainer: Trainer, keys: U64) -> list[str]:
     parts = [
         (phrase, part)
         for phrase in ModelStore(trainer).words(rows[vocab.lengths[rows] <= MAX_BYTES])
-        for part in _parts_of(phrase)
+        for part in parts_of(phrase)
     ]
     is_named = np.isin(keys_of(trainer, [part for _, part in parts]), keys)
     return sorted({phrase for phrase, _ in itertools.compress(parts, is_named)})
-
-
-def _parts_of(phrase: str) -> Iterator[str]:
-    pieces = phrase.split("_")
-    for first, stop in itertools.combinations(range(len(pieces) + 1), 2):
-        if stop - first < len(pieces):
-            yield "_".join(pieces[first:stop])
 
 
 def freeze(store: ModelStore, words: Sequence[str]) -> None:

@@ -53,7 +53,9 @@ class DriftGate:
         if not len(live):
             return None
         movement = Movement(live, new)
-        return self.verdict(movement.worst_drift, movement.stability)
+        reason = self.verdict(movement.worst_drift, movement.stability)
+        worst = (repr(movement.words[place]) for place in (-movement.drifts).argsort()[:3])
+        return reason and f"{reason}, most in {', '.join(worst)}"
 
     def verdict(self, worst_drift: float, stability: float) -> str | None:
         """The same, from the two figures of a `Drift`."""

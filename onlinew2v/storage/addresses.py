@@ -25,9 +25,12 @@ def open_folder(address: StrPath) -> Folder:
         raise SettingsError(
             f"{scheme}:// is not a known kind of storage; give a folder, s3://, gs:// or az://"
         )
-    place = os.fspath(address).partition(":")[2].strip("/")
-    if not place:
-        raise SettingsError(f"the address lacks a bucket, as in {scheme}://BUCKET/NAME")
+    place = os.fspath(address).partition(":")[2].removeprefix("//").rstrip("/")
+    if not place or place.startswith("/"):
+        raise SettingsError(
+            f"the address is not of the form {scheme}://BUCKET/NAME, with two slashes; in Python,"
+            " give it as a string, since a Path drops one"
+        )
     if ":" in place.rpartition("@")[0]:
         raise SettingsError("put the storage's credentials in the environment, not in the address")
     return BucketFolder(f"{scheme}://{place}")

@@ -241,4 +241,6 @@ class BucketFolder(Folder):
 def _cause(error: Exception) -> str:
     """The first paragraph, without the durations that would make each repeat look new."""
     summary = " ".join(str(error).split("\n\n")[0].split())
+    if "169.254.169.254" in summary or "metadata.google.internal" in summary:
+        return "No credentials: none in the environment (AWS_ACCESS_KEY_ID), and no machine role"
     return re.sub(r" in [\d.]+[mµn]?s", "", summary)

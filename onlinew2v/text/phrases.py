@@ -1,7 +1,7 @@
 """Join known phrases without Numba, exactly as `core/passes/phrasing.py` does while learning."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 def spans_of(tokens: list[str]) -> list[str]:
@@ -33,3 +33,11 @@ class PhraseTable:
                 joined += [*tokens[done:at], phrase]
                 done = stop
         return joined + tokens[done:] if done else tokens
+
+
+def parts_of(phrase: str) -> Iterator[str]:
+    """The shorter words and phrases that a phrase's spelling gives away."""
+    pieces = phrase.split("_")
+    for first, stop in itertools.combinations(range(len(pieces) + 1), 2):
+        if stop - first < len(pieces):
+            yield "_".join(pieces[first:stop])

@@ -108,6 +108,12 @@ class Versioned:
         return getattr(self._store, "meta", {}).get("number")
 
     @property
+    def bookmark(self) -> str | None:
+        """The version with its folder's id: what to store with a copy, for `changes`."""
+        meta = getattr(self._store, "meta", {})
+        return f"{meta['number']}-{meta['folder']}" if "folder" in meta else None
+
+    @property
     def published_at(self) -> float | None:
         """When that version was published, in seconds since 1970."""
         return getattr(self._store, "meta", {}).get("published_at")
@@ -118,32 +124,41 @@ class Versioned:
         return [version.number for version in read_manifest(self._following().folder).usable()]
 
     def changes(
-        self, since: "int | Versioned | None", *, known: Iterable[Token] | None = None
+        self, since: "int | str | Versioned | None", *, known: Iterable[Token] | None = None
     ) -> Iterator[Change]:
         """The removals, then the upserts, that bring a copy in line with these vectors.
 
         Parameters
         ----------
         since
-            What the copy holds: a version's number, an earlier `snapshot()`, or `None` for nothing.
-            If the version has expired, every word is upserted, and the removals may include words
-            that the copy never had.
+            What the copy holds: a `bookmark`, a version's number, an earlier `snapshot()`, or
+            `None` for nothing. If the version has expired, every word is upserted, and the removals
+            may include words that the copy never had.
         known
             The words that the copy holds, from which the removals are then taken. This is needed
             only where the folder cannot name them, which raises `FormatError`: a word was
-            forgotten for ever, or a million words have left since.
+            forgotten for ever, a million words have left since, or the folder was made anew.
         """
         new, removed = self.snapshot()._store, None if known is None else spellings(known)
         if since is None or isinstance(since, Versioned):
             old = None if since is None else since.snapshot()._store
-        elif (old := self._retained(since)) is None and removed is None:
-            removed = self._removed_since(since, new)
+        else:
+            version = self._number_of(since)
+            if (old := self._retained(version)) is None and removed is None:
+                removed = self._removed_since(version, new)
         changes = changes_between(old, new)
         if removed is not None:
             gone = itertools.compress(removed, new.find(removed) == NO_ROW)
             upserts = (change for change in changes if change.vector is not None)
             changes = itertools.chain((Change(word, None) for word in gone), upserts)
         return self._named(changes)
+
+    def _number_of(self, since: int | str) -> int:
+        """A bookmark of an earlier folder in this one's place gives 0, which no version has."""
+        number, _, folder_id = str(since).partition("-")
+        if not number.isdecimal():
+            raise SettingsError(f"`since` is neither a version nor a bookmark: {since!r}")
+        return int(number) if folder_id in ("", read_manifest(self._following().folder).id) else 0
 
     def _retained(self, version: int) -> VectorStore | None:
         """The version with all the words that it ever had, or `None` if it has expired."""

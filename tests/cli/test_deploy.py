@@ -35,9 +35,9 @@ def test_an_operator_s_commands(folder):
     invoke("train", "text.txt", "-m", "m", "--publish", "out", "--keep-for", "2h")
     invoke("train", "spam.txt", "-m", "m", "--publish", "out", "--max-drift", "0.01")
     assert "held: drift" in invoke("info", "out")
-    assert "version 2 is live" in invoke("rollback", "out")
+    assert "version 1 is live" in invoke("rollback", "out")
     assert "version 4 is live" in invoke("promote", "out")
-    assert "1 word removed from m, and hidden in" in invoke("forget", "m", "Pills", "--forever")
+    assert "out hides the words" in invoke("forget", "m", "Pills", "--forever")
     assert "pills" not in WordVectors.open("out")
     described = json.loads(invoke("info", "out", "--json"))
     assert described["published"]["held_versions"] == 1

@@ -46,7 +46,6 @@ def test_an_address_is_not_taken_for_a_local_folder(tmp_path, monkeypatch):
     for address, cause in [
         ("ftp://host/x", "not a known kind"),
         ("s4:/bucket/x", "not a known kind"),
-        ("s3://", "lacks a bucket"),
         ("s3://key:secret@bucket/x", "credentials in the environment"),
         ("", "is empty"),
     ]:

@@ -1,14 +1,14 @@
 import multiprocessing
-import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from helpers import ROOT, trained
 
-from onlinew2v import SettingsError, WordVectors
-from onlinew2v.storage import buckets
+from onlinew2v import SettingsError, WordVectors, rollback
+from onlinew2v.storage import addresses, buckets
 from onlinew2v.storage.addresses import open_folder
 
 
@@ -69,13 +69,27 @@ def test_a_refusal_names_its_cause(bucket, monkeypatch):
         trained(["a"]).publish(bucket)
 
 
-def test_an_outage_is_an_os_error(s3_settings, monkeypatch):
+def test_an_outage_is_an_os_error(monkeypatch):
     monkeypatch.setattr(buckets, "_RETRIES", {"max_retries": 0})
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        with pytest.raises(OSError, match="s3://test/x"):
-            WordVectors.open("s3://test/x")
+    with pytest.raises(OSError, match="s3://test/x"):  # The suite's own endpoint is deaf.
+        WordVectors.open("s3://test/x")
+
+
+@pytest.mark.parametrize("address", ["s3:/test/x", "s3:///x", "s3://", Path("s3://test/x")])
+def test_a_malformed_address_is_refused_before_any_client_is_made(address, monkeypatch):
+    monkeypatch.setattr(addresses, "BucketFolder", None)
+    with pytest.raises(SettingsError, match="two slashes"):
+        open_folder(address)
+
+
+def test_a_reader_drops_its_copies_of_a_spelling_that_is_erased(bucket, tmp_path, monkeypatch):
+    model = trained(["xyzzy plain"])
+    model.publish(bucket), rollback(bucket, 1)
+    monkeypatch.setenv("ONLINEW2V_CACHE", str(tmp_path / "reader"))
+    served = WordVectors.open(bucket)
+    assert list(tmp_path.glob("reader/*/*.copy"))
+    model.forget("xyzzy", forever=True), model.publish(bucket), served.refresh()
+    assert not any(b"xyzzy" in copy.read_bytes() for copy in tmp_path.glob("*/*/*.copy"))
 
 
 def test_kills_while_publishing_never_show_a_mixed_version(address):

@@ -118,6 +118,8 @@ def test_phrases_go_with_their_words(tmp_path):
     model.learn_many([range(2000)] * 50 + [["xyzzy", "plugh"]] * 200)
     assert "xyzzy_plugh" in model.wv
     model.publish(tmp_path / "out"), model.save(tmp_path / "m")
+    forget(tmp_path / "m", "xyzzy")  # So the model no longer knows the phrase the second time.
     forget(tmp_path / "m", "xyzzy", forever=True)
+    assert "forgotten" not in "".join(WordVectors.open(tmp_path / "out"))
     assert versions_with("xyzzy_plugh", tmp_path / "out") == []
     assert b"xyzzy" not in (tmp_path / "out" / "000000000001.snapshot").read_bytes()

@@ -72,7 +72,8 @@ class ChainWriter:
             size = container.write(file, kind, meta, self._with_vectors(arrays))
             self._revision = upkeep.next_revision(self._store.trainer.state)
             self._identity, self._settings = self._store.identity(), self._store.trainer.settings
-        version = version._replace(size=size)
+            stream_hash = self._store.trainer.state.stream_hash
+        version = version._replace(size=size, words=meta["words"], stream_hash=stream_hash)
         self._follow_words(manifest, version, arrays)
         # Deltas may add up to half the snapshot's size, which keeps their cost amortized.
         self._spare_bytes = self._spare_bytes - size if kind == DELTA else size // 2
@@ -113,5 +114,6 @@ class ChainWriter:
                 manifest.removals_since = version.number
             else:
                 removed = before.absent_from(arrays["hashes"])
-                log_removals(self._folder, manifest, removed, version.number)
+                has_phrases = self._store.trainer.settings.phrases
+                log_removals(self._folder, manifest, removed, version.number, has_phrases)
         self._words = ChainWords(arrays)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -52,7 +53,7 @@ class Publisher:
         self._store, self._ledger, self._name = store, ledger, name
         self._writer = ChainWriter(store, folder)
         self._lock = threading.RLock()
-        self._has_claimed = self._is_resident = False
+        self._has_claimed = self._is_resident = self._is_over_bound = False
         self._rolled_back_to: int | None = None  # As last reported.
         self._judged: list[Loaded] = []  # The gates' last two versions, to go on from.
 
@@ -158,6 +159,7 @@ class Publisher:
                 manifest.owner = ownership.describe_owner(self._store, model_id, since)
             manifest.is_rolled_back &= not is_takeover
             manifest.writer = self._name
+            manifest.id = manifest.id or secrets.token_hex(8)
 
         if found.writer != self._name or is_takeover:
             found = update_manifest(self.folder, claim)
@@ -205,6 +207,14 @@ class Publisher:
 
         self.manifest = manifest = update_manifest(self.folder, commit)
         self._report(manifest, version)
+        size = sum(kept.size for kept in manifest.versions.values())
+        if size > retention.bound(manifest) and not self._is_over_bound:
+            logger.warning(
+                "`keep_bytes` leaves no room to go back: the versions that are always kept in %s"
+                " take %s bytes",
+                *(self.folder, f"{size:,}"),
+            )
+        self._is_over_bound = size > retention.bound(manifest)
         unlisted = {old.file_name for old in dropped}
         if version.kind == SNAPSHOT:  # Also what a killed publisher left behind.
             files = version_files(self.folder)

@@ -24,8 +24,8 @@ class FolderStatus:
     held_count
         How many versions the gates have ever held.
     versions
-        The retained versions, oldest first, each with its `number`, `size`, `published_at`,
-        `live_at` (`None` if it was never live) and `held` (a gate's reason, or `None`).
+        The retained versions, oldest first, each with its `number`, `size`, `words`,
+        `published_at`, `live_at` (`None` if it was never live) and `held` (a gate's reason).
     """
 
     live: int
@@ -56,7 +56,7 @@ def rollback(directory: StrPath, version: int | None = None, *, ago: float | Non
     directory
         A path, or an address such as `s3://bucket/name`.
     version
-        Any retained version. By default, the one that was live before the present one.
+        Any retained version. By default, the last that was live before more was learned.
     ago
         Instead of `version`: go to the last retained version that was live this many seconds ago.
 
@@ -112,16 +112,21 @@ def _published(folder: Folder) -> tuple[Manifest, int]:
 
 def _earlier(folder: Folder, manifest: Manifest, live: int, ago: float | None) -> int:
     if ago is None:
-        candidates, wanted = manifest.live_before(live), f"before version {live}"
-    else:
-        moment, wanted = time.time() - ago, f"{ago:,.0f} s ago"
-        candidates = [v for v in manifest.live_before(live + 1) if (v.live_at or 0) <= moment]
-    if not candidates:
-        raise FormatError(f"{folder} holds no version that was live {wanted}")
-    # A trainer's first version is empty, and nobody means that one unless they name it.
-    if not len(load(folder, manifest, candidates[0].number, mapped=True).snapshot):
-        raise FormatError(f"version {candidates[0].number}, which was live {wanted}, has no words")
-    return candidates[0].number
+        candidates = manifest.live_before(live)
+        if not candidates:
+            raise FormatError(f"{folder} holds no version that was live before version {live}")
+        # A restart publishes the same vectors again, and going back to those would change nothing.
+        learned = manifest.versions[live].stream_hash
+        others = [v for v in candidates if learned is None or v.stream_hash != learned]
+        return (others or candidates)[0].number
+    ages = {v.number: time.time() - (v.live_at or 0) for v in manifest.live_before(live + 1)}
+    for number, age in ages.items():
+        if age >= ago:
+            return number
+    raise FormatError(
+        f"{folder} holds no version that was live {ago:,.0f} s ago; it goes back"
+        f" {max(ages.values(), default=0):,.0f} s"
+    )
 
 
 def _go_live(folder: Folder, manifest: Manifest, number: int, is_rolled_back: bool) -> int:
@@ -137,6 +142,8 @@ def _go_live(folder: Folder, manifest: Manifest, number: int, is_rolled_back: bo
         present.is_rolled_back = is_rolled_back
 
     require_retained(manifest)
-    load(folder, manifest, number, mapped=True)  # Readers must not be sent to a damaged version.
+    # Readers must not be sent to a damaged version, nor to a new trainer's first, which is empty.
+    if not len(load(folder, manifest, number, mapped=True).snapshot) and number != manifest.live:
+        raise FormatError(f"version {number} of {folder} has no words")
     update_manifest(folder, switch)
     return number

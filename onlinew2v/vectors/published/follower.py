@@ -29,6 +29,7 @@ class Follower:
         self._splitter, self._mapped = splitter, mapped
         self.manifest = Manifest()
         self._manifest_data: bytes | None = None
+        self._trimmed_for: Manifest | None = None
         self._loaded: Loaded | None = None
         self._hidden = np.zeros(0, np.uint64)
         try:
@@ -70,6 +71,9 @@ class Follower:
                         raise
         finally:
             self._hide_forgotten(manifest)
+            if self._loaded is not None and manifest is not self._trimmed_for:
+                self._trimmed_for = manifest  # Erasing a spelling outdates every copy.
+                trim_cache(self.folder, manifest, self._loaded.chain[-1].number)
 
     def _move(self, manifest: Manifest, version: int | None) -> None:
         held = None if self._loaded is None else self._loaded.chain[-1]
@@ -93,7 +97,7 @@ class Follower:
         hidden = hidden_in(manifest, loaded.chain[-1])
         self.snapshot = without_words(loaded.snapshot, hidden)
         self._loaded, self._hidden = loaded, hidden
-        trim_cache(self.folder, manifest, number)
+        self._trimmed_for = None
 
     def _fall_back(self, manifest: Manifest, error: BadVersionError) -> None:
         """Go to the last good version that was live, unless that is a step back."""

@@ -3,11 +3,13 @@
 import logging
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onlinew2v.errors import FormatError
 from onlinew2v.storage import container
 from onlinew2v.storage.folders import Folder
-from onlinew2v.text import encode
+from onlinew2v.text import decode, encode
+from onlinew2v.text.phrases import parts_of
 from onlinew2v.vectors.published.loading import read_file
 from onlinew2v.vectors.published.manifest import Manifest, Version, update_manifest
 from onlinew2v.vectors.published.removals import REMOVALS
@@ -15,14 +17,17 @@ from onlinew2v.vectors.published.spellings import (
     Hashes,
     from_hex,
     hashes_of,
+    is_stand_in,
     packed,
     spellings_in,
     stand_in,
 )
 from onlinew2v.vectors.snapshot import Snapshot
-from onlinew2v.vectors.store import NO_ROW
+from onlinew2v.vectors.store import RowIds
 
 logger = logging.getLogger("onlinew2v")
+
+_LONGEST_PHRASE = 256  # Bytes. A longer word is a single token.
 
 
 def hidden_in(manifest: Manifest, version: Version) -> Hashes:
@@ -31,21 +36,43 @@ def hidden_in(manifest: Manifest, version: Version) -> Hashes:
     return np.unique(from_hex("".join(later)))
 
 
+def _give_away(words: list[bytes], hashes: Hashes, has_phrases: bool) -> NDArray[np.bool_]:
+    """Which words are among `hashes`, or are phrases that contain one.
+
+    The model names the phrases that it holds, but an old version may have others.
+    """
+    is_given = np.isin(hashes_of(words), hashes)
+    if has_phrases:
+        parts = [
+            (line, encode(part))
+            for line, word in enumerate(words)
+            if b"_" in word and len(word) <= _LONGEST_PHRASE
+            for part in parts_of(decode(word))
+        ]
+        lines = np.array([line for line, _ in parts], np.int64)
+        is_given[lines[np.isin(hashes_of(part for _, part in parts), hashes)]] = True
+        is_given |= np.fromiter(map(is_stand_in, words), bool)
+    return is_given
+
+
 def without_words(snapshot: Snapshot, hidden: Hashes) -> Snapshot:
-    """The same version, less the words that have these hashes."""
+    """The same version, less the words that have these hashes, and their phrases."""
     if not len(hidden):
         return snapshot
-    # The rows that have held such a word at some time; then those that hold one in this version.
+    has_phrases = bool(snapshot.meta.get("phrases"))
+    rows = snapshot.rows() if has_phrases else _rows_that_have_held(snapshot, hidden)
+    rows = rows[_give_away(list(map(encode, snapshot.words(rows))), hidden, has_phrases)]
+    return snapshot.without(rows) if len(rows) else snapshot
+
+
+def _rows_that_have_held(snapshot: Snapshot, hidden: Hashes) -> RowIds:
+    """The rows in use that have held such a word at some time since the snapshot."""
     hashes, hash_rows = snapshot.index
     candidates = hash_rows[np.isin(hashes, hidden)].tolist()
     later = list(snapshot.later_rows)
     for place in np.flatnonzero(np.isin(hashes_of(map(encode, later)), hidden)):
         candidates += snapshot.later_rows[later[place]]
-    rows = np.unique(np.array(candidates, np.int64))
-    rows = rows[rows < len(snapshot.line_of_row)]
-    rows = rows[snapshot.line_of_row[rows] != NO_ROW]
-    rows = rows[np.isin(hashes_of(map(encode, snapshot.words(rows))), hidden)]
-    return snapshot.without(rows) if len(rows) else snapshot
+    return np.intersect1d(np.array(candidates, np.int64), snapshot.rows())
 
 
 def drop_needless_lists(manifest: Manifest) -> None:
@@ -84,9 +111,10 @@ def _erase_in(folder: Folder, name: str, kind: str, hashes: Hashes) -> None:
         logger.warning("%s; it may spell out a forgotten word until it is deleted", error)
         return
     words = spellings_in(arrays)
-    lines = np.flatnonzero(np.isin(hashes_of(words), hashes))
+    is_given = _give_away(words, hashes, bool(meta.get("phrases")))
+    lines = [line for line in np.flatnonzero(is_given) if not is_stand_in(words[line])]
     for line in lines:
         words[line] = stand_in(words[line])
-    if len(lines):
+    if lines:
         with folder.writing(name, None) as file:
             container.write(file, kind, meta, arrays | packed(words))

@@ -59,7 +59,7 @@ def read_version(
     except FormatError as error:
         folder.evict(lambda other: other != tag)  # Perhaps only the copy in the cache is bad.
         raise BadVersionError(str(error), version.number) from error
-    return meta | {"published_at": version.published_at}, arrays
+    return meta | {"published_at": version.published_at, "folder": manifest.id}, arrays
 
 
 def load(

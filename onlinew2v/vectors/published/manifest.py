@@ -37,6 +37,10 @@ class Version(NamedTuple):
         Why a gate kept it from going live, or `None`.
     forgets
         How many of the folder's lists of forgotten words the model had applied.
+    words
+        How many words it has, or `None` if the file was found without a manifest.
+    stream_hash
+        The same for two versions between which nothing was learned, as after a restart.
     """
 
     number: int
@@ -47,6 +51,8 @@ class Version(NamedTuple):
     live_at: float | None = None
     held: str | None = None
     forgets: int = 0
+    words: int | None = None
+    stream_hash: int | None = None
 
     @property
     def file_name(self) -> str:
@@ -72,6 +78,7 @@ class Forgotten(NamedTuple):
 class Manifest:
     """All that changes in a folder. `update_manifest` is the way to change it."""
 
+    id: str = ""  # Tells a folder from an earlier one in its place, which had the same numbers.
     owner: dict[str, Any] | None = None
     writer: str | None = None  # The publisher that may add versions.
     last_number: int = 0

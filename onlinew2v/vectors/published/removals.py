@@ -58,7 +58,9 @@ def _read_log(folder: Folder) -> Arrays:
         raise FormatError(f"{folder}/{REMOVALS} is missing") from None
 
 
-def log_removals(folder: Folder, manifest: Manifest, words: list[bytes], number: int) -> None:
+def log_removals(
+    folder: Folder, manifest: Manifest, words: list[bytes], number: int, has_phrases: bool
+) -> None:
     """Note that version `number` lacks these words. The manifest is changed, but not stored."""
     since, numbers = manifest.removals_since, np.full(len(words), number, np.int64)
     if not words:
@@ -78,7 +80,7 @@ def log_removals(folder: Folder, manifest: Manifest, words: list[bytes], number:
             "numbers": log["numbers"][excess:],
         }
     with folder.writing(REMOVALS, None) as file:
-        container.write(file, REMOVALS, {}, log)
+        container.write(file, REMOVALS, {"phrases": has_phrases}, log)
     manifest.has_removals, manifest.removals_since = True, since
 
 
@@ -91,7 +93,7 @@ def words_since(folder: Folder, manifest: Manifest, number: int, present: Hashes
     """The words that version `number` or a later one may have held, but for those `present`."""
     if not max(manifest.removals_since, 1) <= number <= manifest.last_number:
         raise FormatError(
-            f"{folder} does not know which words version {number} held; pass the words that your"
+            f"{folder} does not know which words that version held; pass the words that your"
             " copy holds as `known`"
         )
     words = ChainWords.of_newest(folder, manifest).absent_from(present)

@@ -52,6 +52,8 @@ def test_readers_are_not_sent_to_a_missing_damaged_or_empty_version(tmp_path):
     publish(model, tmp_path, "", "a")
     with pytest.raises(FormatError, match="has no words"):
         rollback(tmp_path)
+    with pytest.raises(FormatError, match="has no words"):
+        promote(tmp_path, 1)
     (tmp_path / "000000000001.snapshot").write_bytes(b"junk")
     for version, cause in ((1, "not an onlinew2v file"), (9, "does not hold version 9")):
         with pytest.raises(FormatError, match=cause):

@@ -254,3 +254,15 @@ def test_a_pinned_reader_outlives_its_folder(chain, tmp_path):
     shutil.rmtree(tmp_path)
     assert not pinned.refresh()
     assert "x" in pinned
+
+
+def test_a_bookmark_is_not_taken_for_a_version_of_a_later_folder(chain, tmp_path):
+    _, served = chain
+    bookmark = served.bookmark
+    served.refresh()
+    assert {change.word for change in served.changes(bookmark)} == {"x", "y", "z", "1"}
+    shutil.rmtree(tmp_path)
+    trained(["anew"]).publish(tmp_path), served.refresh()
+    with pytest.raises(FormatError, match="known"):
+        served.changes(bookmark)
+    assert [change.word for change in served.changes(bookmark, known=["x"])] == ["x", "anew"]
