@@ -54,7 +54,7 @@ def test_stray_quotes_in_a_followed_tsv_are_text(cells, tmp_path):
 
 def test_a_stray_quote_does_not_stall_a_csv_whose_writer_never_pauses(tmp_path, monkeypatch):
     monkeypatch.setattr(cursor, "PAUSE_SECONDS", 0.05)
-    monkeypatch.setattr(Content, "quiet_seconds", lambda _: 0.0)
+    monkeypatch.setattr(Content, "quiet_seconds", lambda *_, **__: 0.0)
     append(tmp_path / "a.csv", 'id,text\n1,"stray\n')
     trainer, rows = Trainer(tmp_path, format=TEXT).start(), 0
     while not trainer.words:

@@ -1,5 +1,6 @@
 """Read a file's records after its bookmark, and move the bookmark as they are learned."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -58,26 +59,33 @@ class Cursor:
         self.bookmark.extent = max(self.bookmark.extent, self.content.extent)
         return data[overlap:]
 
+    def quiet_seconds(self) -> float:
+        """How long the writer has had to finish. It may only do so once its file is renamed."""
+        is_renamed = self.bookmark.is_rotated and not self.content.is_compressed
+        return self.content.quiet_seconds(counts_renaming=is_renamed and self._follows)
+
     def _ending(self) -> Ending:
-        content, bookmark, quiet = self.content, self.bookmark, self.content.quiet_seconds()
-        held = time.monotonic() - bookmark.held_since if bookmark.held_since else 0.0
+        content, bookmark, quiet = self.content, self.bookmark, self.quiet_seconds()
         if content.damage:
             return Ending.WRITING
-        if content.has_changed():
-            return Ending.PAUSED if held > PAUSE_SECONDS else Ending.WRITING
-        if content.is_compressed:
-            return Ending.CLOSED
-        if bookmark.is_rotated and quiet > PAUSE_SECONDS:
-            return Ending.AT_REST
-        if quiet > REST_SECONDS and not (self._follows and bookmark.has_grown):
-            return Ending.AT_REST
-        if self._follows:
-            return Ending.PAUSED if max(quiet, held) > PAUSE_SECONDS else Ending.WRITING
-        # Half a row can look whole. But this table's writer is known to end its rows.
-        ends_its_rows = bookmark.has_grown and bookmark.prefix.offset and not bookmark.unended
-        return (
-            Ending.PAUSED if self._framer.format.kind == "csv" and ends_its_rows else Ending.ENDED
-        )
+        if not content.has_changed():
+            if content.is_compressed:
+                return Ending.CLOSED
+            is_live = self._follows and bookmark.has_grown
+            limit = PAUSE_SECONDS if bookmark.is_rotated else math.inf if is_live else REST_SECONDS
+            if quiet > limit:
+                return Ending.AT_REST
+            if not self._follows:
+                return Ending.PAUSED if self._ends_its_rows() else Ending.ENDED
+            if quiet > PAUSE_SECONDS:
+                return Ending.PAUSED
+        held = time.monotonic() - bookmark.held_since if bookmark.held_since else 0.0
+        return Ending.PAUSED if held > PAUSE_SECONDS else Ending.WRITING
+
+    def _ends_its_rows(self) -> bool:
+        """Half a table's row can look whole, unless its writer is known to end rows at once."""
+        was_ended = self.bookmark.prefix.offset > 0 and not self.bookmark.unended
+        return self._framer.format.kind == "csv" and self.bookmark.has_grown and was_ended
 
     def advance(self, count: int) -> None:
         """Move the bookmark past the first `count` records of the last chunk."""

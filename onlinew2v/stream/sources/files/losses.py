@@ -121,12 +121,13 @@ def _report_unread(bookmark: Bookmark, unread: int, health: Health) -> None:
 
 
 def _report_untraced(bookmark: Bookmark, health: Health) -> None:
-    health.lose(
+    message = (
         f"{_fate_of(bookmark)}, and no copy of it was found:"
         f" anything written after line {bookmark.lines:,} is lost"
-        + ". What has that name now is learned as a new file"
-        * os.path.exists(bookmark.path)
     )
+    if os.path.exists(bookmark.path):
+        message += ". What has that name now is learned as a new file"
+    health.lose(message)
 
 
 def _fate_of(bookmark: Bookmark) -> str:

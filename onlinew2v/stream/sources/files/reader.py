@@ -172,7 +172,7 @@ class Reader:
                 yield chunk
             bookmark.is_read = bookmark.extent == bookmark.prefix.offset and not content.damage
             if not bookmark.is_read:
-                self.troubles.note_rest(content, bookmark, content.path in self.listing.named)
+                self.troubles.note_rest(self.cursor, content.path in self.listing.named)
         finally:
             self.cursor = None
             self.new_files += not start and bookmark.prefix.offset > 0

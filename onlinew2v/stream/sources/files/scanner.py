@@ -77,6 +77,10 @@ class Scanner:
         cursor = self.reader.cursor
         return sum(self._backlog.values()) + (cursor.unread_bytes() if cursor else 0)
 
+    def is_untaught(self) -> bool:
+        """Whether nothing has been learned from any file."""
+        return all(bookmark.is_blank and not bookmark.samples for bookmark in self._ledger)
+
     def unknown_patterns(self, listing: Listing) -> list[str]:
         """Those that match no file, and never did."""
         known = self._logs.known_patterns

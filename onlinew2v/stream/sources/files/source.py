@@ -112,6 +112,8 @@ class FileSource(PartitionedSource):
                 yield from self._with_breaks(self._patterns.look())
             self._scanner.settle(is_last=True)
         self._scanner.troubles.raise_error()
+        if self.health.passed_over_files and self._share is None and self._scanner.is_untaught():
+            raise SourceError("no file could be learned; the warnings above say why")
 
     def _follow(self) -> Generator[Chunk | None]:
         last_cost = 0.0

@@ -10,8 +10,7 @@ import time
 from onlinew2v.errors import SourceError
 from onlinew2v.storage.container import is_container
 from onlinew2v.stream.records.ending import PAUSE_SECONDS
-from onlinew2v.stream.sources.files.cursor import REST_SECONDS
-from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark
+from onlinew2v.stream.sources.files.cursor import REST_SECONDS, Cursor
 from onlinew2v.stream.sources.files.identity.content import Content, Signature
 from onlinew2v.stream.sources.files.listing import Listing
 from onlinew2v.stream.sources.health import Health
@@ -126,9 +125,10 @@ class Troubles:
         elif self._is_news(path, message):
             self._health.pass_over_file(f"passed over: {message}")
 
-    def note_rest(self, content: Content, bookmark: Bookmark, is_named: bool) -> None:
+    def note_rest(self, cursor: Cursor, is_named: bool) -> None:
         """Deal with what is left at a file's end: damage, or an unfinished record."""
-        path, quiet = content.path, content.quiet_seconds()
+        content, bookmark = cursor.content, cursor.bookmark
+        path, quiet = content.path, cursor.quiet_seconds()
         waits = [limit - quiet + 0.01 for limit in (PAUSE_SECONDS, REST_SECONDS) if limit >= quiet]
         self.put_off(path, content.signature, min(waits, default=math.inf))
         if not content.damage:

@@ -100,6 +100,12 @@ def test_anything_may_turn_up_in_a_followed_folder(tmp_path, caplog):
     assert re.search("f.txt is not text.*UTF-16", caplog.text)
 
 
+def test_a_folder_with_nothing_to_learn_is_an_error(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(b"%PDF-1.7\n")
+    with pytest.raises(SourceError, match="no file could be learned"):
+        Trainer(tmp_path).run()
+
+
 def test_a_named_file_that_is_not_text_fails_after_the_rest_is_learned(tmp_path):
     (tmp_path / "a").write_bytes(b"\x7fELF\0\0\n")
     append(tmp_path / "b", "text\n")

@@ -85,9 +85,10 @@ class Content:
             return self.signature.size - self.hole
         return self._buffer_offset + len(self._buffer)
 
-    def quiet_seconds(self) -> float:
-        """The time since the file was last written."""
-        return time.time() - self.signature.modified / 1e9
+    def quiet_seconds(self, counts_renaming: bool = False) -> float:
+        """The time since the file was last written, or if asked, written or renamed."""
+        last = self.signature.changed if counts_renaming else self.signature.modified
+        return time.time() - last / 1e9
 
     def has_changed(self) -> bool:
         """Whether the file has been written since it was opened."""
