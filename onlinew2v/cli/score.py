@@ -15,7 +15,6 @@ from onlinew2v.cli.sources import open_sources, reading_options
 from onlinew2v.cli.wording import printable
 from onlinew2v.errors import SentenceError, SourceError
 from onlinew2v.storage.container import is_container
-from onlinew2v.stream.records.decoding import decode
 from onlinew2v.stream.sources.base import Source
 
 if TYPE_CHECKING:
@@ -103,6 +102,8 @@ def _score(
     model: "Word2Vec", source: Source, chunk: Sequence[Any], skips_bad: bool
 ) -> tuple[list[_Scored], str | None]:
     """A chunk's records up to the first bad one, and what is wrong with that."""
+    from onlinew2v.stream.records.decoding import decode
+
     decoded = decode(chunk, source.format)
     decoded.keep([bool(each.strip() if isinstance(each, str) else each) for each in decoded.values])
     try:
