@@ -130,13 +130,11 @@ def swap_meanings(table: Table, model: Word2Vec, corpus: Corpus, tokens: int) ->
     now, then = (
         np.array([wv.get_vector(word, norm=True) for word in words]) for wv in (model.wv, before)
     )
-    ranked = {move.word for move in drift(before, model.wv, top=200).moved}
     table.add(
         half_life=f"{model.half_life:,.0f}",
         tokens_before=f"{seen / 1e6:.0f}M",
         after=f"{tokens / 1e6:.0f}M",
         nearer_new_meaning=f"{np.mean((now * then[::-1]).sum(1) > (now * then).sum(1)):.0%}",
-        in_top_200_of_drift=f"{len(ranked & set(words)) / 200:.0%}",
         river_renamed_to_a_new_word=model.wv.get_vector("zzyzx", True)
         @ before.get_vector("river", True),
     )
