@@ -19,8 +19,8 @@ Question = tuple[str, ...]
 Item = TypeVar("Item")
 
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-# What spreadsheets and data frames write for a missing number, as opposed to a column's name.
-_NO_RATING = re.compile(r"|nan|n/?a|null|none|-?inf|#.*|\W+", re.IGNORECASE)
+# A missing or damaged number, as opposed to a column's name.
+_NO_RATING = re.compile(r"|nan|n/?a|null|none|-?inf|#.*|\W+|.*\d[.,]\d.*", re.IGNORECASE)
 _DELIMITERS = "\t;|, "
 _TITLE_LINES = 5
 _COLUMNS = 16  # Those that are looked at.

@@ -27,7 +27,7 @@ def test_words_may_be_numbers(content, tmp_path):
     assert file_of(content, tmp_path).pairs() == [("1", "20", 9), ("2", "30", 8)]
 
 
-@pytest.mark.parametrize("rating", ["", "NaN", "n/a", "#DIV/0!"])
+@pytest.mark.parametrize("rating", ["", "NaN", "n/a", "#DIV/0!", "about 8.5"])
 def test_a_damaged_first_pair_is_no_heading(rating, tmp_path):
     with pytest.raises(FormatError, match=r"line 2.*'a', 'b'"):
         file_of(f"one,two,score\na,b,{rating}\nc,d,1\ne,f,2\ng,h,3", tmp_path).pairs()
