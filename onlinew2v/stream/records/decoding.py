@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES
 from onlinew2v.errors import SentenceError
 from onlinew2v.stream.records import fields, parsing
@@ -76,12 +78,17 @@ def plain_text(chunk: Sequence[Any], format: RecordFormat) -> str | None:
 
 
 def _joined(records: Sequence[Any], format: RecordFormat) -> str | None:
-    is_plain = format.kind in (None, "lines") and format.codec == "utf-8"
-    if not (is_plain and parsing.are_short_bytes(records, format)):
+    if format.kind not in (None, "lines") or format.codec != "utf-8":
         return None
-    data = b"\n".join(records)
-    if data.count(b"\n") >= len(records) or (not format.kind and parsing.is_binary(data)):
+    if set(map(type, records)) != {bytes} or len(data := b"\n".join(records)) > format.max_bytes:
         return None
+    codes = np.frombuffer(data, np.uint8)
+    if np.count_nonzero(codes < ord(" ")) >= len(records):  # More than the newlines between them.
+        controls = codes[codes < ord(" ")].tobytes()
+        if controls.count(b"\n") >= len(records) or (
+            not format.kind and parsing.is_binary(controls)
+        ):
+            return None
     return None if "\ufeff" in (text := data.decode()) else text + "\n"
 
 

@@ -23,7 +23,7 @@ _decode_json = msgspec.json.Decoder().decode
 def parse_all(records: Sequence[Any], format: RecordFormat, refuses_binary: bool) -> list[Any]:
     """Each record's value, or a `BadRecord`. Blank records are `None`."""
     is_json = format.kind == "jsonl"
-    if is_json and format.codec == "utf-8" and are_short_bytes(records, format):
+    if is_json and format.codec == "utf-8" and _are_short_bytes(records, format):
         try:
             return list(map(_decode_json, records))
         except (ValueError, RecursionError):
@@ -40,7 +40,7 @@ def parse_all(records: Sequence[Any], format: RecordFormat, refuses_binary: bool
     return parsed
 
 
-def are_short_bytes(records: Sequence[Any], format: RecordFormat) -> bool:
+def _are_short_bytes(records: Sequence[Any], format: RecordFormat) -> bool:
     """Whether all the records are bytes, and none is too long."""
     return set(map(type, records)) == {bytes} and max(map(len, records)) <= format.max_bytes
 

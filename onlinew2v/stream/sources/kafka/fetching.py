@@ -8,7 +8,7 @@ from onlinew2v.stream.sources.kafka.clients import Clients
 from onlinew2v.text import BATCH_BYTES
 
 _FIRST_BATCH, _LARGEST_BATCH = 1000, 10_000
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 
 
 class Messages:
@@ -62,9 +62,9 @@ class Fetcher:
         self._next = self._pool.submit(self._consume)
 
     def _consume(self) -> Messages:
-        del self._taken[:-1]  # Those before the one that is being learned are freed here.
         batch = Messages(self._clients.consumer.consume(self._size, _POLL_SECONDS))
-        self._taken.append(batch)
+        # Old messages are freed here, after the new ones are made, which spares a collection.
+        self._taken = [*self._taken[-1:], batch]
         self.has_backlog = len(batch.all) == self._size
         if batch.all:  # Aim at the size that the trainer's threads can share.
             mean = sum(map(len, filter(None, batch.values))) // len(batch.all)
