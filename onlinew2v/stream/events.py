@@ -51,6 +51,10 @@ def group_events(
     """
     if not field or group_by in (None, "", MESSAGE_KEY):
         raise SettingsError("`field` and `group_by` must each name a field of the events")
+    if hasattr(events, "columns"):
+        raise SettingsError(
+            "give a data frame's rows, as from itertuples() or iter_rows(named=True)"
+        )
     format = RecordFormat(field=field, group_by=group_by, **options)
     return _sequences(iter(events), format, follow)
 

@@ -41,6 +41,7 @@ class Feeder:
         self.skips_bad, self.max_bad = skip_bad, max_bad
         self.intake = Intake(trainer, trainer.learn_packed)
         self.lanes: list[Lane] = []
+        self.first_tokens = trainer.state.tokens  # Opening a source may end its sequences.
 
     @property
     def is_consistent(self) -> bool:

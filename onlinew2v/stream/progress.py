@@ -82,7 +82,7 @@ class Meter:
 
     def __init__(self, trainer: Trainer, feeder: Feeder) -> None:
         self._trainer, self._feeder = trainer, feeder
-        self._first = self._last = time.monotonic(), trainer.state.tokens
+        self._first = self._last = time.monotonic(), feeder.first_tokens
         self._at_first = read_stats(trainer, measure_tree=False)
 
     def read(self, outputs: Outputs, overall: bool = False) -> Progress:

@@ -103,8 +103,8 @@ class Watch:
         if review.missing:
             self._warn_once(
                 "missing",
-                f"passed over {review.first_passed_over}. Records that lack a field are only"
-                " counted from here on; if they should be learned, see `field`",
+                f"passed over {review.first_passed_over}. Records that lack a field or a key are"
+                " only counted from here on; if they should be learned, check the fields' names",
             )
         for message in review.bad:
             self._report_bad(message)

@@ -1,11 +1,10 @@
 """The stages that keep no state: parse a chunk's records, filter them, and take out the fields."""
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES
 from onlinew2v.errors import SentenceError
@@ -15,6 +14,9 @@ from onlinew2v.stream.records.framing import Chunk
 from onlinew2v.text import encode
 
 _DROP = object()
+_VALUES_SHOWN = 8
+_SEPARATORS = ",;\t|"
+_SEPARATOR = re.compile(f"[{_SEPARATORS}]")
 
 
 @dataclass
@@ -82,13 +84,9 @@ def _joined(records: Sequence[Any], format: RecordFormat) -> str | None:
         return None
     if set(map(type, records)) != {bytes} or len(data := b"\n".join(records)) > format.max_bytes:
         return None
-    codes = np.frombuffer(data, np.uint8)
-    if np.count_nonzero(codes < ord(" ")) >= len(records):  # More than the newlines between them.
-        controls = codes[codes < ord(" ")].tobytes()
-        if controls.count(b"\n") >= len(records) or (
-            not format.kind and parsing.is_binary(controls)
-        ):
-            return None
+    # NumPy would be quicker, but it lets go of the GIL, and the thread that fetches takes it.
+    if data.count(b"\n") >= len(records) or (not format.kind and parsing.is_binary(data)):
+        return None
     return None if "\ufeff" in (text := data.decode()) else text + "\n"
 
 
@@ -159,6 +157,8 @@ def _filter(decoded: Decoded, name: str, allowed: set[str]) -> None:
     if not all(marks):
         first = marks.index(False)
         cause = f"`where` leaves it out, as its field {name!r} is {found[first][:40]!r}"
+        if not any(marks) and (others := sorted(set(found) - {found[first]})[:_VALUES_SHOWN]):
+            cause += f" (others have {', '.join(repr(text[:40]) for text in others)})"
         if found[first] == "null":
             cause = f"`where` leaves it out, as {_lack(decoded.values[first], name)}"
         decoded.first_passed_over = decoded.indices[first], cause
@@ -171,7 +171,7 @@ def _unmarked(decoded: Decoded, marks: list[bool]) -> list[int]:
 
 
 def _lack(event: Any, name: str) -> str:
-    if isinstance(event, dict) and name in event:
+    if name in fields.names(event):
         return f"its field {name!r} is null or empty"
     return f"it has no field {name!r}, only {fields.listing(event)}"
 
@@ -224,6 +224,8 @@ def _take_events(decoded: Decoded, format: RecordFormat) -> None:
         decoded.values = _take(decoded, format.field)
     else:
         decoded.values = [each.strip() if type(each) is str else each for each in decoded.values]
+        if not format.kind and _SEPARATOR.search("".join(map(str, decoded.values))):
+            decoded.convert("values", _refuse_row)
     if format.group_by != MESSAGE_KEY:
         _spell(decoded, "keys", fields.as_token, f"its field {format.group_by!r} is no key: ")
     what = f"its field {format.field!r}" if format.field else "it"
@@ -254,4 +256,15 @@ def _spell(decoded: Decoded, name: str, convert: Callable[[Any], Any], label: st
 
 
 def _are_plain_times(times: list[Any]) -> bool:
-    return set(map(type, times)) <= {int, float} and max(map(abs, times), default=0) < 1e30
+    is_compact = bool(times) and fields.is_compact_time(times[0])
+    is_numbers = set(map(type, times)) <= {int, float}
+    return is_numbers and not is_compact and max(map(abs, times), default=0) < 1e30
+
+
+def _refuse_row(value: Any) -> Any:
+    if type(value) is str and any(value.count(separator) > 1 for separator in _SEPARATORS):
+        raise SentenceError(
+            "it looks like a table's row, and messages are not read as CSV; to take it whole as"
+            ' one token, pass `kind="lines"`'
+        )
+    return value

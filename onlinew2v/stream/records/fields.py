@@ -20,6 +20,10 @@ _EXACT_FLOATS = 2**53
 # As seconds this is the year 5138, and as milliseconds 1973, so the size tells the unit.
 _LATEST_SECONDS = 1e11
 _FIELDS_SHOWN = 12
+_PANDAS_NULLS = ("NAType", "NaTType")
+# As numbers since 1970, 20270104 and 20270104093000 would be times that no event has.
+_COMPACT_TIME = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)(\d{4}|\d{6})?")
+_ZONE_NAME = re.compile(r" ?(?:UTC|GMT)$|(?<=[\dZ])\[[\w/+-]+\]$")
 _SIMILAR, _DEPTH_SEARCHED = 0.8, 2
 _WORDS = re.compile(r"[^\W\d] [^\W\d]")
 
@@ -50,11 +54,12 @@ def _child(parent: Any, key: str) -> Any:
         return parent.get(key)
     if isinstance(parent, list | tuple) and key.removeprefix("-").isdecimal():
         return parent[int(key)] if -len(parent) <= int(key) < len(parent) else None
-    is_object = hasattr(parent, "__dict__") or key in _names(parent)
+    is_object = hasattr(parent, "__dict__") or key in names(parent)
     return getattr(parent, key, None) if is_object else None
 
 
-def _names(event: Any) -> list[Any]:
+def names(event: Any) -> list[Any]:
+    """The names of an event's own fields."""
     if isinstance(event, Mapping):
         return list(event)
     if dataclasses.is_dataclass(event):
@@ -64,8 +69,8 @@ def _names(event: Any) -> list[Any]:
 
 def listing(event: Any) -> str:
     """An event's fields, for a message."""
-    names = [repr(str(name)[:40]) for name in _names(event)]
-    return ", ".join(names[:_FIELDS_SHOWN] + ["..."] * (len(names) > _FIELDS_SHOWN)) or "none"
+    shown = [repr(str(name)[:40]) for name in names(event)]
+    return ", ".join(shown[:_FIELDS_SHOWN] + ["..."] * (len(shown) > _FIELDS_SHOWN)) or "none"
 
 
 def likely_meant(event: Any, name: str) -> str | None:
@@ -81,7 +86,7 @@ def likely_meant(event: Any, name: str) -> str | None:
 
 
 def _leaves(event: Any, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
-    for key in _names(event):
+    for key in names(event):
         path, value = f"{prefix}{key}", _child(event, key) if type(key) is str else None
         if isinstance(value, dict) and depth:
             yield from _leaves(value, path + ".", depth - 1)
@@ -93,7 +98,9 @@ def is_nothing(value: Any) -> bool:
     """Whether a value is one of the ways to write that there is none."""
     if isinstance(value, float):
         return math.isnan(value)
-    return value is None or (type(value) is str and not value) or type(value).__name__ == "NAType"
+    return (
+        value is None or (type(value) is str and not value) or type(value).__name__ in _PANDAS_NULLS
+    )
 
 
 def as_text(value: Any) -> str:
@@ -121,12 +128,21 @@ def as_token(value: Any) -> str:
     return as_text(value)
 
 
+def is_compact_time(value: Any) -> bool:
+    """Whether digits spell a date and a time of day; or, as text, a date."""
+    found = _COMPACT_TIME.fullmatch(str(value))
+    return found is not None and (isinstance(value, str) or found[2] is not None)
+
+
 def as_time(value: Any) -> float:
     """A time since 1970, in any of the units that `in_seconds` tells apart."""
     try:
+        if is_compact_time(value):
+            value = f"{str(value)[:8]}T{str(value)[8:] or '00'}"
         if isinstance(value, str):
-            is_number = value.strip().replace(".", "", 1).isdecimal()
-            value = float(value) if is_number else datetime.datetime.fromisoformat(value.strip())
+            text = _ZONE_NAME.sub("", value.strip())
+            is_number = text.replace(".", "", 1).isdecimal()
+            value = float(text) if is_number else datetime.datetime.fromisoformat(text)
         elif isinstance(value, np.datetime64):
             value = value.astype("datetime64[us]").item()
         if type(value) is datetime.date:

@@ -93,9 +93,13 @@ class RecordFormat:
             raise SettingsError(f"{self.encoding!r} is not a known text encoding") from None
         for name in ("field", "group_by", "time_field"):
             if not isinstance(getattr(self, name), str | None):
-                raise SettingsError(f"`{name}` must be a field's name, as a string")
-        if self.max_gap is not None and not self.max_gap > 0:
-            raise SettingsError(f"`max_gap` must be above 0, not {self.max_gap!r}")
+                raise SettingsError(f"`{name}` must be a field's name or number, as a string")
+        if self.field and self.field == self.group_by:
+            raise SettingsError("`field` names the item and `group_by` its owner; they must differ")
+        if self.max_gap is not None and not (
+            isinstance(self.max_gap, int | float) and self.max_gap > 0
+        ):
+            raise SettingsError(f"`max_gap` must be seconds above 0, not {self.max_gap!r}")
         for name in ("max_length", "max_open_events"):
             if (value := getattr(self, name)) is not None and (type(value) is not int or value < 2):
                 raise SettingsError(f"`{name}` must be a whole number from 2, not {value!r}")

@@ -28,7 +28,8 @@ DEFAULT_MAX_OPEN_EVENTS = 1_000_000
 # Long tokens must not take the memory past its bound, so they may use up the room first.
 _CHARACTERS_PER_EVENT = 64
 _SWEEP_SECONDS, _SWEEP_SHARE = 0.5, 0.02
-_CLOCK_SKEW_SECONDS = 60
+_CLOCK_SKEW_SECONDS, _DAY = 60, 86_400
+_EARLIEST_LIKELY = 20 * 365 * _DAY  # About 1990.
 
 
 def _hashed(keys: list[Any]) -> Array:
@@ -53,7 +54,7 @@ class Grouper:
         self._uptime = 0.0  # The time of the events that have none of their own.
         self._latest = 0.0  # The event time that the stream has reached.
         self._quiet = 0.0  # Seconds without events since then.
-        self._sweep_at = 0.0
+        self._sweep_at, self._has_checked_time = 0.0, False
         self.cut_sequences = 0  # Ended for lack of room, while they might have gone on.
 
     def __len__(self) -> int:
@@ -67,6 +68,8 @@ class Grouper:
         times = (
             np.full(len(keys), self._uptime) if events.times is None else in_seconds(events.times)
         )
+        if events.times is not None and not self._has_checked_time:
+            self._check_time(float(np.median(times)))
         # One client with a wrong clock must not end everyone's sequences.
         if len(credible := times[times < time.time() + _CLOCK_SKEW_SECONDS]):
             self._latest = float(credible.max())
@@ -84,6 +87,16 @@ class Grouper:
             if len(self) >= self._max_events or is_heavy:
                 ended += self._sweep(-np.inf, makes_room=True)
         return ended
+
+    def _check_time(self, seconds: float) -> None:
+        """Days or ticks, taken for seconds, would put the gaps in the wrong places."""
+        self._has_checked_time = True
+        if not _EARLIEST_LIKELY < seconds < time.time() + _DAY:
+            logger.warning(
+                "the first events' times are read as about %s; if that is wrong, so are the gaps"
+                " between them (see `time_field`)",
+                np.datetime64(int(np.clip(seconds, -1e12, 1e12)), "s"),
+            )
 
     def expire(self, seconds: float) -> Sequences:
         """Let time pass, and return the sequences whose gap has run out.

@@ -94,8 +94,8 @@ def _parse_framed(record: bytes) -> Any:
     if (event := _as_object(payload)) is not None:
         return event
     return BadRecord(
-        "it is Avro or Protobuf in Schema Registry's framing, or other binary data; from Kafka,"
-        " pass `schema_registry`"
+        "it is binary. If it is Avro or Protobuf in Schema Registry's framing, read it from Kafka"
+        " with `schema_registry`; other binary data, such as Java's numbers, cannot be read"
     )
 
 

@@ -93,6 +93,10 @@ def test_a_wrong_clock_ends_no_other_sequence():
         lambda at: at * 1000,
         lambda at: at * 10**9,
         lambda at: str(at * 1000),
+        lambda at: int(time.strftime("%Y%m%d%H%M%S", time.gmtime(at))),
+        lambda at: time.strftime("%Y%m%d%H%M", time.gmtime(at)),
+        lambda at: time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(at)),
+        lambda at: time.strftime("%Y-%m-%dT%H:%M:%S+01:00[Europe/Paris]", time.gmtime(at)),
         lambda at: np.datetime64(at, "s"),
         lambda at: datetime.datetime.fromtimestamp(at, datetime.UTC),
         lambda at: time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(at)),
@@ -181,9 +185,21 @@ def test_the_flags_on_a_table(tmp_path):
         ({"group_by": "user"}, "`field`"),
         ({"field": "sku", "max_gap": 5}, "without `group_by`"),
         ({**FIELDS, "kind": "lines"}, "no fields"),
+        ({"field": "sku", "group_by": "sku"}, "must differ"),
         ({**FIELDS, "max_length": 1}, "`max_length`"),
     ],
 )
 def test_options_that_cannot_work(learn, options, cause):
     with pytest.raises(SettingsError, match=cause):
         learn(FileSource(__file__, format=RecordFormat(**options)))
+
+
+def test_an_unlikely_time_is_reported(caplog):
+    list(group_events([{"user": 1, "sku": 1, "at": 46085.4}], **FIELDS, time_field="at"))
+    assert "read as about 1970-01-01T12:48" in caplog.text
+
+
+def test_a_row_is_not_taken_for_one_item():
+    decoded = decode([b"17,SKU-2,view", b"Shoes, red"], RecordFormat(group_by="@key"), [b"1", b"1"])
+    assert decoded.values == ["Shoes, red"]
+    assert "table's row" in decoded.bad[0][1]

@@ -58,6 +58,8 @@ class Clients:
     """A consumer that only fetches, and an admin client whose questions wait behind no fetch."""
 
     def __init__(self, brokers: str, config: Mapping[str, Any], group: str) -> None:
+        if "sasl.jaas.config" in config:
+            raise SettingsError("sasl.jaas.config is Java's; set sasl.username and sasl.password")
         self.kafka = require("confluent_kafka", "kafka")
         self.admin_api = require("confluent_kafka.admin", "kafka")
         self.codes = self.kafka.KafkaError

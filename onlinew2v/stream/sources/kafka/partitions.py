@@ -167,7 +167,8 @@ class Partitions:
             self._health.recover(self.name(subject))
         else:
             self.problems[subject] = problem
-            cause = problem.cause if subject else f"it is unreachable ({problem.cause})"
+            is_unreachable = not (subject or problem.is_lasting)
+            cause = f"it is unreachable ({problem.cause})" if is_unreachable else problem.cause
             self._health.fail(self.name(subject), cause)
             self._hasten(_RETRY_SECONDS)
 
