@@ -66,7 +66,7 @@ def speed(corpus: Corpus) -> None:
     logger.addHandler(rounds)
     logger.setLevel(logging.DEBUG)
     with tempfile.TemporaryDirectory() as folder:
-        write_parts(corpus, folder, 2, repeats=60)
+        write_parts(corpus, folder, 2, repeats=30)
         alone = learn(folder, None)[1]
         with cluster_of(2) as client:
             shared = learn(folder, client)[1]
