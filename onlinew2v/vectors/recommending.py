@@ -1,13 +1,13 @@
 """The part of `WordVectors` that recommends items for baskets."""
 
 import numbers
-from collections.abc import Iterable, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from onlinew2v.errors import SettingsError
-from onlinew2v.text import Token
+from onlinew2v.text import Token, spellings
 from onlinew2v.vectors import searching
 from onlinew2v.vectors.lookup import Lookup, is_token
 from onlinew2v.vectors.searching import Found, Neighbours, known_rows, unit_queries
@@ -77,11 +77,31 @@ class _Basket(NamedTuple):
         return candidates[best], scores.astype(np.float32)
 
 
-def _lists_of(items: Any) -> tuple[list[Any], bool]:
-    """What was given as a list of lists of items, and whether it was one already."""
-    given = [items] if is_token(items) else list(items)
-    is_nested = bool(given) and all(isinstance(g, Iterable) and not is_token(g) for g in given)
-    return (given if is_nested else [items if isinstance(items, Set) else given]), is_nested
+def _lists_of(given: Any, name: str) -> tuple[list[Collection[str]], bool]:
+    """An argument as a list of lists of items, and whether it was one already."""
+    if is_token(given) or isinstance(given, Mapping | Set) or not isinstance(given, Iterable):
+        return [_items_of(given, name)], False
+    given = list(given)
+    if given and all(isinstance(items, Iterable) and not is_token(items) for items in given):
+        return [_items_of(items, name) for items in given], True
+    return [_items_of(given, name)], False
+
+
+def _items_of(given: Any, name: str) -> Collection[str]:
+    """Refuses what would otherwise pass for a list of unknown items."""
+    if isinstance(given, str) and len(given.split()) > 1:
+        raise SettingsError(f"`{name}` takes a list of items, not a text; split it first")
+    is_pair = isinstance(given, tuple) and len(given) == 2
+    is_weighted = is_pair and isinstance(given[0], str) and isinstance(given[1], numbers.Real)
+    if is_weighted or isinstance(given, Mapping):
+        raise SettingsError(f"`{name}` takes a list of items alone, without weights or scores")
+    try:
+        items = spellings(given)
+    except TypeError:
+        raise SettingsError(
+            f"`{name}` takes a list of items, each a string or an integer"
+        ) from None
+    return set(items) if isinstance(given, Set) else items
 
 
 class Recommending(Lookup):
@@ -111,7 +131,7 @@ class Recommending(Lookup):
             Items not to recommend, such as those bought before. With many baskets, either one
             list for all or a list for each.
         among
-            The only items that may be recommended, such as those in stock.
+            The only items that may be recommended, such as those in stock. All baskets share it.
         recency
             The weight of each item against the one after it. Use 1, or pass a set, where the order
             means nothing.
@@ -129,15 +149,16 @@ class Recommending(Lookup):
         >>> [len(found) for found in wv.recommend([["king"], ["unicorn"]], topn=3)]
         [3, 0]
         """
-        baskets, is_many = _lists_of(basket)
-        exclusions, _ = _lists_of([] if exclude is None else exclude)
-        if len(exclusions) not in (1, len(baskets)):
+        baskets, is_many = _lists_of(basket, "basket")
+        exclusions, is_for_each = _lists_of([] if exclude is None else exclude, "exclude")
+        if is_for_each and len(exclusions) != len(baskets):
             raise SettingsError(
                 f"`exclude` holds {len(exclusions):,} lists for {len(baskets):,} baskets; give one"
                 " list for all, or a list for each"
             )
         if not (isinstance(recency, numbers.Real) and 0 <= recency <= 1):
             raise SettingsError(f"`recency` must be a number from 0 to 1, not {recency!r}")
+        allowed = None if among is None else _items_of(among, "among")
         store, shrinkage = self._store, checked_shrinkage(shrinkage)
         results: list[Neighbours] = []
         with store.held():
@@ -146,7 +167,7 @@ class Recommending(Lookup):
             for_all = np.zeros(0, np.int64)
             if len(excluded) < len(baskets):
                 for_all, excluded = excluded[0], [for_all] * len(baskets)
-            search = _search_for(store, among, for_all, shrinkage)
+            search = _search_for(store, allowed, for_all, shrinkage)
             for first in range(0, len(baskets), _BASKETS_AT_A_TIME):
                 batch = slice(first, first + _BASKETS_AT_A_TIME)
                 held = [_Basket.of(store, items, recency) for items in baskets[batch]]

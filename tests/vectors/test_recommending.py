@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import trained
 
-from onlinew2v import SentenceError, SettingsError
+from onlinew2v import SettingsError
 
 
 def items_of(found):
@@ -67,8 +67,19 @@ def test_a_score_is_a_soft_maximum_of_cosines(topics):
         assert score == pytest.approx(np.log(votes * count / (count + 9)) / 5, abs=1e-5)
 
 
-def test_unclear_arguments_are_refused(topics):
-    with pytest.raises(SettingsError, match="2 lists for 3 baskets"):
-        topics.wv.recommend([["a1"]] * 3, exclude=[["a2"], ["a3"]])
-    with pytest.raises(SentenceError, match="not list"):
-        topics.wv.recommend(["a1", ["a2"]])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"basket": [["a1"]] * 3, "exclude": [["a2"]]}, "1 lists for 3 baskets"),
+        ({"basket": ["a1", ["a2"]]}, "`basket`.*string or an integer"),
+        ({"basket": "a1 a2"}, "not a text"),
+        ({"basket": {"a1": 2}}, "without weights"),
+        ({"basket": [("a1", 2), ("a2", 1)]}, "without weights"),
+        ({"basket": ["a1"], "exclude": [("a2", 0.9)]}, "`exclude`.*scores"),
+        ({"basket": [["a1"], ["a2"]], "among": [["a3"], ["a4"]]}, "`among`"),
+        ({"basket": ["a1"], "recency": 2}, "`recency`"),
+    ],
+)
+def test_unclear_arguments_are_refused(topics, arguments, message):
+    with pytest.raises(SettingsError, match=message):
+        topics.wv.recommend(**arguments)
