@@ -1,6 +1,10 @@
 #!/usr/bin/env python3
-"""Time every interface against a yardstick from the same run, on varied input."""
+"""Time every interface against a yardstick from the same run, on varied input.
 
+Models are mature, with `max_pairs=0`, unless a case says that they are young.
+"""
+
+import functools
 import json
 import os
 import subprocess
@@ -11,8 +15,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import measures
 import numpy as np
+from benchmark import drain
 from core_distance import nanoseconds_apart
 from measures import (
     REFERENCE,
@@ -21,25 +28,23 @@ from measures import (
     parser,
     race,
     seconds,
-    trained,
     warm_up,
     zipf_sentences,
 )
-from river import feature_extraction, linear_model, preprocessing
-from study_deployment import serving
 
 from onlinew2v import Word2Vec
-from onlinew2v.stream import FileSource, KafkaSource, RecordFormat, Source
-from onlinew2v.stream.feeder import DEFAULT_MAX_BAD, Feeder
+from onlinew2v.engine.training.hogwild import HogwildPool
+from onlinew2v.stream import FileSource, KafkaSource, RecordFormat
 
 CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувжьыз")
 THREADED = {
-    "defaults": {},
+    "window 10": {},
     "window 5": REFERENCE,
     "window 5, CBOW": REFERENCE | {"architecture": "cbow"},
     "window 5, hs": REFERENCE | {"loss": "hs"},
 }
-FAR_APART = 120  # Nanoseconds; cores that share a cache are much closer.
+MatureModel = functools.partial(Word2Vec, max_pairs=0)
+trained = functools.partial(measures.trained, max_pairs=0)
 
 
 def compare(
@@ -61,10 +66,8 @@ def compare(
         )
 
 
-def drain(source: Source, **arguments: Any) -> None:
-    with Feeder(Word2Vec(**arguments)._trainer, [source], False, DEFAULT_MAX_BAD) as feeder:
-        while feeder.step():
-            pass
+def read(path: Any, format: RecordFormat | None = None, **arguments: Any) -> None:
+    drain(FileSource(path, format=format or RecordFormat()), MatureModel(**arguments))
 
 
 def each(call: Callable[[Any], Any], items: Any) -> None:
@@ -102,51 +105,34 @@ def learning(corpus: Corpus) -> None:
                 corpus.path,
                 "-m",
                 f"{folder}/{time.time()}",
+                "--max-pairs=0",
             ]
             subprocess.run(arguments, check=True, capture_output=True)
 
         actions = {
             "learn_many, token lists": lambda: trained(sentences),
+            "the same, young": lambda: measures.trained(sentences),
+            "the same, phrases=True": lambda: trained(sentences, phrases=True),
+            "the same, workers=2": lambda: trained(sentences, workers=2),
             "learn_many, text": lambda: trained(lines),
             "learn_many, Cyrillic text": lambda: trained(cyrillic),
-            "learn_many, workers=2": lambda: trained(sentences, workers=2),
-            "learn_one, token lists": lambda: each(Word2Vec().learn_one, sentences),
-            "learn_one, text": lambda: each(Word2Vec().learn_one, lines),
-            "plain file": lambda: drain(FileSource(corpus.path)),
-            "plain file, workers=2": lambda: drain(FileSource(corpus.path), workers=2),
-            "plain file, log tokenizer": lambda: drain(FileSource(corpus.path), tokenizer="log"),
-            "JSON Lines file": lambda: drain(FileSource(records, format=field)),
-            "CSV file": lambda: drain(FileSource(table, format=field)),
+            "learn_one, token lists": lambda: each(MatureModel().learn_one, sentences),
+            "learn_one, text": lambda: each(MatureModel().learn_one, lines),
+            "plain file": lambda: read(corpus.path),
+            "plain file, workers=2": lambda: read(corpus.path, workers=2),
+            "plain file, log tokenizer": lambda: read(corpus.path, tokenizer="log"),
+            "plain file, social tokenizer": lambda: read(corpus.path, tokenizer="social"),
+            "JSON Lines file": lambda: read(records, field),
+            "JSON Lines file, workers=2": lambda: read(records, field, workers=2),
+            "CSV file": lambda: read(table, field),
             "Kafka, mock cluster": lambda: drain(
-                KafkaSource(f"{broker.host}:{broker.port}", *topics)
+                KafkaSource(f"{broker.host}:{broker.port}", *topics), MatureModel()
             ),
             "the train command, with start-up and save": command,
             "score_many": lambda: model.score_many(sentences),
             "transform_many": lambda: model.transform_many(lines),
         }
-        compare("Interfaces, at the defaults", actions, corpus.tokens)
-
-
-def pipeline(corpus: Corpus) -> None:
-    rows = [{"text": line} for line in corpus.lines[:50_000]]
-
-    def classify(first_step: Any) -> None:
-        steps = first_step | preprocessing.StandardScaler() | linear_model.LogisticRegression()
-        for i, row in enumerate(rows):
-            steps.learn_one(row, i % 2 == 0)
-
-    def alone() -> None:
-        model = Word2Vec(on="text")
-        for row in rows:
-            model.learn_one(row)
-            model.transform_one(row)
-
-    actions = {
-        "pipeline with river's TFIDF": lambda: classify(feature_extraction.TFIDF(on="text")),
-        "pipeline with Word2Vec": lambda: classify(Word2Vec(on="text")),
-        "its Word2Vec step alone": alone,
-    }
-    compare("A river pipeline", actions, len(rows), "rows")
+        compare("Interfaces", actions, corpus.tokens)
 
 
 def logs(corpus: Corpus) -> None:
@@ -158,7 +144,7 @@ def logs(corpus: Corpus) -> None:
         print("\n".join(lines * 50), file=file, flush=True)
         actions = {
             "learn_many, token lists": lambda: trained(tokens),
-            "plain file, log tokenizer": lambda: drain(FileSource(file.name), tokenizer="log"),
+            "plain file, log tokenizer": lambda: read(file.name, tokenizer="log"),
         }
         compare("Real logs", actions, sum(map(len, tokens)))
 
@@ -205,79 +191,71 @@ def scaling(corpus: Corpus) -> None:
     Table("Ten times the stream").add(time=f"{tenfold / once:.1f}x")
 
 
-def two_against_one(sentences: list[list[str]], arguments: dict[str, Any]) -> dict[str, Any]:
-    def timed(workers: int) -> float:
-        return seconds(lambda: trained(sentences, workers=workers, **arguments))
+def calling_thread_seconds(corpus: Corpus, model: Word2Vec) -> float:
+    """The CPU time that cannot be shared out: reading, counting and handing over."""
+    model._trainer.positions.stored = {}
+    started = time.thread_time()
+    drain(FileSource(corpus.path), model)
+    return time.thread_time() - started
 
-    counting = Word2Vec(**arguments)
-    counting._trainer.job.trains = 0
-    one, before, two, after = timed(1), nanoseconds_apart(), timed(2), nanoseconds_apart()
+
+def two_against_one(corpus: Corpus, arguments: dict[str, Any]) -> dict[str, float]:
+    def timed(workers: int) -> float:
+        return seconds(lambda: read(corpus.path, workers=workers, **arguments))
+
+    one, distance, two = timed(1), nanoseconds_apart(), timed(2)
     with ThreadPoolExecutor(2) as pool:
         unshared = seconds(lambda: list(pool.map(timed, (1, 1))))
+    # Idle workers leave the calling thread a core of its own, as a larger machine would.
+    with mock.patch.object(HogwildPool, "_train"):
+        model = MatureModel(workers=2, **arguments)
+        first, again = (calling_thread_seconds(corpus, model) for _ in range(2))
     return {
-        "speed": one / two,
-        "distances": (before, after),
-        "unshared": 2 * one / unshared,
-        "serial": seconds(lambda: counting.learn_many(sentences)) / one,
+        "two_workers": one / two,
+        "two_models": 2 * one / unshared,
+        "ns_between_cores": distance,
+        "serial_share": first / one,
+        "with_the_words_known": again / one,
     }
 
 
 def threads(corpus: Corpus) -> None:
     """Two separate models, trained at once, show what the machine allows."""
-
-    def median(rounds: list[dict[str, Any]], name: str = "speed") -> str:
-        return f"{np.median([r[name] for r in rounds]):.2f}x" if rounds else "-"
-
-    table, sentences = Table("Two workers against one"), corpus.sentences
+    table = Table("Two workers against one, from a file")
     for name, arguments in THREADED.items():
-        rounds = [two_against_one(sentences, arguments) for _ in range(11)]
-        near = [r for r in rounds if max(r["distances"]) < FAR_APART]
-        far = [r for r in rounds if min(r["distances"]) >= FAR_APART]
-        one, two = (trained(sentences, workers=n, **arguments).wv for n in (1, 2))
+        rounds = [two_against_one(corpus, arguments) for _ in range(5)]
+        medians = {key: np.median([each[key] for each in rounds]) for key in rounds[0]}
+        one, two = (trained(corpus.lines, workers=n, **arguments).wv for n in (1, 2))
         table.add(
             settings=name,
-            speed=median(rounds),
-            cores_near=f"{median(near)} ({len(near)})",
-            cores_far=f"{median(far)} ({len(far)})",
-            two_models=median(rounds, "unshared"),
-            serial_share=f"{np.median([r['serial'] for r in rounds]):.0%}",
+            **medians,
             similarity_one=corpus.similarity(one)[0],
             two=corpus.similarity(two)[0],
         )
 
 
 def latency(corpus: Corpus) -> None:
-    model = Word2Vec()
-    times = [seconds(lambda s=sentence: model.learn_one(s)) * 1e6 for sentence in corpus.sentences]
-    median, tail, longest = np.percentile(times, [50, 99.9, 100])
-    Table("One learn_one").add(
-        median=f"{median:.1f} µs", **{"99.9%": f"{tail:.0f} µs"}, longest=f"{longest / 1000:.0f} ms"
-    )
+    table = Table("One learn_one")
+    for age, model in (("mature", MatureModel()), ("young", Word2Vec())):
+        times = [seconds(functools.partial(model.learn_one, each)) for each in corpus.sentences]
+        median, tail, longest = np.percentile(times, [50, 99.9, 100]) * 1e6
+        cells = {"median": f"{median:.1f} µs", "99.9%": f"{tail:.0f} µs"}
+        table.add(model=age, **cells, longest=f"{longest / 1000:.0f} ms")
 
 
 def reading(corpus: Corpus) -> None:
-    import gensim
-
-    model = trained(corpus.lines)
-    theirs, words = gensim.models.KeyedVectors(100), model.wv.index_to_key[:50_000:100]
-    theirs.add_vectors(model.wv.index_to_key, model.wv.vectors)
+    model, lines = trained(corpus.lines), corpus.lines[:5000]
+    words = model.wv.index_to_key[: len(lines)]
+    actions = {
+        "wv[word]": lambda: each(model.wv.__getitem__, words),
+        "transform_one": lambda: each(model.transform_one, lines),
+        "score_one": lambda: each(model.score_one, lines),
+        "learn_one, then transform_one": lambda: each(
+            lambda line: (model.learn_one(line), model.transform_one(line)), lines
+        ),
+    }
+    compare("Small calls", actions, len(lines), "calls")
     with tempfile.TemporaryDirectory() as folder:
-        model.publish(folder)
-        served = model.wv.open(folder)
-        with serving(folder) as get:
-            actions = {
-                "gensim's most_similar": lambda: each(theirs.most_similar, words),
-                "most_similar": lambda: each(model.wv.most_similar, words),
-                "most_similar, published": lambda: each(served.most_similar, words),
-                "most_similar_many": lambda: model.wv.most_similar_many(words),
-                "HTTP /neighbours": lambda: each(
-                    get, (f"/neighbours?word={word}" for word in words)
-                ),
-                "HTTP /vector": lambda: each(get, (f"/vector?word={word}" for word in words)),
-                "wv[word]": lambda: each(model.wv.__getitem__, words),
-                "score_one": lambda: each(model.score_one, corpus.lines[: len(words)]),
-            }
-            compare("Queries", actions, len(words), "calls")
         model.save(path := Path(folder, "m"))
         data = path.read_bytes()
 
@@ -297,13 +275,13 @@ def reading(corpus: Corpus) -> None:
 
 
 STUDIES = {
-    study.__name__: study
-    for study in (learning, pipeline, logs, shapes, scaling, threads, latency, reading)
+    study.__name__: study for study in (learning, logs, shapes, scaling, threads, latency, reading)
 }
 
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()
     warm_up()
-    trained(["w1 w2"] * 5000, workers=2)
+    for arguments in ({"phrases": True}, {"tokenizer": "log"}, {"tokenizer": "social"}):
+        trained(["w1 w2"] * 5000, workers=2, **arguments)
     for name in options.only:
         STUDIES[name](Corpus(options.corpus, options.data))

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -83,6 +84,22 @@ def test_cache_is_used_until_any_core_file_changes(tmp_path):
     assert (second.stdout, second.stderr) == (first.stdout, "")
     hashing.write_text(hashing.read_text().replace("0x94D049BB133111EB", "0x94D049BB133111ED"))
     assert python(KEY_OF_A, tmp_path).stdout != first.stdout
+
+
+def test_a_brief_compilation_is_silent_and_a_slow_one_says_how_far_it_is(tmp_path):
+    def notices(seconds):
+        code = f"""
+from onlinew2v.core.machine import cache, progress
+cache._folders, progress.SECONDS_BETWEEN_NOTICES = list, {seconds}
+from onlinew2v.core.passes import upkeep
+upkeep.decay.compiled
+"""
+        return [int(share) for share in re.findall(r"(\d+)% done", python(code, tmp_path).stderr)]
+
+    assert notices(1000) == []
+    shares = notices(0)
+    assert shares == sorted(shares)
+    assert shares[0] < shares[-1] < 100
 
 
 def test_runs_where_no_cache_folder_is_writable(tmp_path):
