@@ -23,6 +23,9 @@ _LARGEST_VALUE = 1e4
 # Both are divided by the vectors' mean squared length, and were set on gensim's vectors.
 _ACCUMULATOR_PER_OCCURRENCE = 6000.0
 _SELF_LOGIT = 4.0
+# Times the square of that mean. An output's step changes a logit by the input's squared length, and
+# a run of words takes it together. From zero, outputs overshoot long inputs and drag them along.
+_GUESSED_OUTPUT_ACCUMULATOR = 8.0
 
 
 @dataclass
@@ -131,6 +134,7 @@ def _install(trainer: Trainer, imported: Imported) -> None:
         # The best guess at a word's contexts is its own direction, less what all words share.
         np.subtract(inputs, inputs.mean(axis=0), out=outputs)
         outputs *= _SELF_LOGIT / _mean_square(outputs)
+        state.outputs.accumulators[rows] = _GUESSED_OUTPUT_ACCUMULATOR * _mean_square(inputs) ** 2
     editing.refill_reservoir(trainer)
 
 

@@ -57,10 +57,14 @@ def test_core_with_bounds_checks_and_eight_lanes(tmp_path):
     }
     names = (
         "core/update",
+        "core/parts/test_pairs.py",
         "core/parts/test_tree.py",
+        "core/passes/test_phrasing.py",
         "test_invariants.py",
-        "text",
-        "engine",
+        "text/test_rules.py",
+        "engine/test_hogwild.py",
+        "engine/test_editing.py",
+        "engine/test_merging.py",
     )
     files = [str(TESTS / name) for name in names]
     check = f"""
@@ -69,7 +73,8 @@ from onlinew2v import Word2Vec
 model = Word2Vec()
 with pytest.raises(IndexError):
     model._store.vectors(np.array([1 << 20]))
-raise SystemExit(pytest.main(["-x", "-p", "no:cacheprovider", "-k", "not million", *{files}]))
+options = ["-x", "-n", "0", "-p", "no:cacheprovider", "-k", "not million"]
+raise SystemExit(pytest.main([*options, *{files}]))
 """
     result = subprocess.run(
         [sys.executable, "-c", check], env=os.environ | environment, capture_output=True, text=True
@@ -79,11 +84,12 @@ raise SystemExit(pytest.main(["-x", "-p", "no:cacheprovider", "-k", "not million
 
 def test_cache_is_used_until_any_core_file_changes(tmp_path):
     hashing = copy_of_package(tmp_path) / "core" / "machine" / "hashing.py"
-    first, second = python(KEY_OF_A, tmp_path), python(KEY_OF_A, tmp_path)
+    own = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), str(tmp_path / "cache"))
+    first, second = python(KEY_OF_A, tmp_path, **own), python(KEY_OF_A, tmp_path, **own)
     assert "compiling" in first.stderr
     assert (second.stdout, second.stderr) == (first.stdout, "")
     hashing.write_text(hashing.read_text().replace("0x94D049BB133111EB", "0x94D049BB133111ED"))
-    assert python(KEY_OF_A, tmp_path).stdout != first.stdout
+    assert python(KEY_OF_A, tmp_path, **own).stdout != first.stdout
 
 
 def test_a_brief_compilation_is_silent_and_a_slow_one_says_how_far_it_is(tmp_path):
