@@ -72,11 +72,6 @@ def million(_: Corpus) -> None:
     _report_costs("A million words", zipf_sentences(1_000_000, 8_000_000), min_count=1)
 
 
-def wide(corpus: Corpus) -> None:
-    with corpus.path.open() as lines:
-        _report_costs("300 dimensions", lines, vector_size=300)
-
-
 def growth(corpus: Corpus) -> None:
     table, lines = Table("Ten times the stream"), corpus.lines
     tenth, once = race([lambda: trained(lines[: len(lines) // 10]), lambda: trained(lines)], 1)
@@ -123,8 +118,7 @@ def pipeline(corpus: Corpus) -> None:
 
 
 STUDIES = {
-    study.__name__: study
-    for study in (costs, million, wide, speed, growth, freed, movement, pipeline)
+    study.__name__: study for study in (costs, million, speed, growth, freed, movement, pipeline)
 }
 
 if __name__ == "__main__":

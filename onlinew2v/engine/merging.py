@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onlinew2v.core.machine.arrays import zeros
 from onlinew2v.core.machine.structs import whole_or_undone
 from onlinew2v.core.parts.matrix import Matrix, new_scratch
-from onlinew2v.core.parts.pairs import beyond, renumbered
+from onlinew2v.core.parts.pairs import Ending, beyond, renumbered
 from onlinew2v.core.parts.sketch import Sketch
 from onlinew2v.core.passes import combine, edits
 from onlinew2v.core.passes.observe import EVICTION_MARGIN
@@ -225,8 +225,10 @@ class _Merge:
 
     def _add_pairs(self) -> None:
         pairs = self.state.pairs
-        if not all(update.number("pairs.is_counting") for update in self.updates):
-            pairs.release()  # A refit from counts that lack a copy's text would undo its learning.
+        have_counts = all(update.number("pairs.is_counting") for update in self.updates)
+        if pairs.is_counting and not have_counts:
+            # A refit from counts that lack a copy's text would undo its learning.
+            pairs.release(Ending.MERGED)
         if not pairs.is_counting:
             return
         ours = pairs.sorted().copy()

@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from onlinew2v.core.parts.pairs import Ending
 from onlinew2v.engine import editing
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.engine.training.losses import loss_of
@@ -120,7 +121,7 @@ def _install(trainer: Trainer, imported: Imported) -> None:
     state.inputs.accumulators[rows] = accumulator
     state.pairs.imported[rows] = 1
     if settings.max_pairs is None:  # Gradient steps fit new words into a foreign space better.
-        state.pairs.release()
+        state.pairs.release(Ending.IMPORTED)
         trainer.schedule.plan()
     state.subwords.vectors.accumulators[: state.subwords.extent] = accumulator.mean()
     if state.rules.has_tree:

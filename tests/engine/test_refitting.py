@@ -74,8 +74,10 @@ def test_cooccurring_lists_discounted_pmi():
     expected = {w: s for w, s in zip(words, scores[trainer.find(words)], strict=True) if s > 0}
     assert dict(model.cooccurring("b3", None)) == pytest.approx(expected)
     assert [w for w, _ in model.cooccurring("b3", 3)] == sorted(expected, key=expected.get)[:-4:-1]
-    with pytest.raises(UnknownWordError):
-        model.cooccurring("zebra")
+    with pytest.raises(UnknownWordError, match="spells it 'b3'"):
+        model.cooccurring("B3")
+    with pytest.raises(SettingsError, match="topn"):
+        model.cooccurring("b3", 2.5)
 
 
 @pytest.mark.parametrize("arguments", [{}, {"loss": "hs"}, {"architecture": "cbow"}], ids=str)
@@ -172,13 +174,19 @@ def test_a_model_without_counts_says_so():
     released = Word2Vec.load(ROOT / "tests/fixtures/version_1/ns.checkpoint")
     released.learn_many(topic_sentences(2000))
     assert (released.stats.pairs, released.stats.refits) == (0, 0)
-    off = [trained(["a b"], max_pairs=0), trained(["a b"], subwords=(2, 3))]
-    for models, message in (([freed, copy.deepcopy(freed), released], "freed"), (off, "keeps no")):
-        for model in models:
-            with pytest.raises(NoCountsError, match=message):
-                model.refit()
-            with pytest.raises(NoCountsError, match=message):
-                model.cooccurring("a")
+    causes = [
+        (freed, "final refit"),
+        (released, "format version 1"),
+        (trained(topic_sentences(100), max_pairs=50), "filled `max_pairs`"),
+        (trained(topic_sentences(100), half_life=50), "half_life"),
+        (trained(["a b"], max_pairs=0), "keeps none"),
+        (trained(["a b"], subwords=(2, 3)), "keeps none"),
+    ]
+    for model, cause in causes:
+        with pytest.raises(NoCountsError, match=cause):
+            model.refit()
+        with pytest.raises(NoCountsError, match=cause):
+            copy.deepcopy(model).cooccurring("a")
     with pytest.raises(SettingsError, match="subwords"):
         Word2Vec(subwords=(2, 3), max_pairs=1000)
 

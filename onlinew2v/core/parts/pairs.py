@@ -7,6 +7,7 @@ same whenever that happens. A save can therefore sort first, and never has to ho
 An entry is one int64: the higher row, then the lower row, then their count.
 """
 
+import enum
 from typing import Annotated
 
 import numpy as np
@@ -29,8 +30,20 @@ _MOST_PACKED_BYTES = 10  # Of one entry.
 _SMALL, _LARGE = 1 << 18, 1 << 25  # Items. Large arrays are reserved at once, and used in part.
 
 
+class Ending(enum.IntEnum):
+    """Why a model has no counts."""
+
+    NEVER_BEGUN = 0
+    SPENT = 1
+    GROWN_UP = 2
+    FINAL_REFIT = 3
+    MERGED = 4
+    IMPORTED = 5
+
+
 class Pairs(Part):
     is_counting: SavedInt
+    ending: SavedInt
     # A share is a copy of a model on a cluster. It counts only its own text, so it cannot refit.
     is_share: SavedInt
     budget: int
@@ -75,7 +88,7 @@ class Pairs(Part):
         require(min(self.census_size, self.since_census, self.refitted_at) >= 0, "the pairs")
         require(0 <= self.allowance <= SORTED_AT_ONCE, "the pairs")
         if not self.is_counting:
-            self.release()
+            self.release(Ending(self.ending))
             return
         require(self.budget, "there are pairs, but `max_pairs` allows none")
         self.size = self.logged = self.merged = 0
@@ -130,10 +143,11 @@ class Pairs(Part):
 
         whole_or_undone(note, self)
 
-    def release(self) -> None:
+    def release(self, ending: Ending) -> None:
         """Stop counting for good, and free the memory."""
 
         def free() -> None:
+            self.ending = ending
             self.is_counting = self.size = self.logged = self.merged = self.has_voided = 0
             self.census_size = self.since_census = self.allowance = self.is_census_stale = 0
             for name in ("entries", "log", "voided", "workspace"):

@@ -3,6 +3,7 @@
 import math
 
 from onlinew2v.core.parts import rebuild
+from onlinew2v.core.parts.pairs import Ending
 from onlinew2v.core.passes import upkeep
 from onlinew2v.core.state import State
 from onlinew2v.engine.training import refitting
@@ -48,7 +49,7 @@ class Schedule:
         """Refit at the user's wish; after a final refit the counts are freed."""
         refitting.refit(self._state)
         if final:
-            self._state.pairs.release()
+            self._state.pairs.release(Ending.FINAL_REFIT)
         self.plan()
 
     def _take_census(self) -> None:
@@ -61,7 +62,7 @@ class Schedule:
         if is_due and not pairs.is_share:
             refitting.refit(self._state)
         if is_last:
-            pairs.release()
+            pairs.release(Ending.GROWN_UP if tokens >= self._counted_tokens else Ending.SPENT)
 
     def _refit_due(self) -> int:
         pairs = self._state.pairs
