@@ -20,7 +20,6 @@ CHANGES: list[dict[str, Any]] = [
     {"sample": 1e-4},
     {"min_count": 1},
     {"min_count": 5},
-    {"learning_rate": 0.5},
     {"vectors": "input"},
     {"replay": 2},
     {"workers": 2},
