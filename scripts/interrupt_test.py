@@ -57,6 +57,8 @@ def interrupt(model: Word2Vec, after: float) -> str | None:
 
 
 def outcome(model: Word2Vec, path: Path) -> Any:
+    # A signal after the last sentence can leave upkeep due, which comes before the next.
+    model.learn_one(SENTENCES[0])
     model.save(path)
     loaded = Word2Vec.load(path)
     stats = loaded.stats
