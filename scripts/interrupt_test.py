@@ -48,12 +48,13 @@ def interrupt(model: Word2Vec, after: float) -> str | None:
         timer.start()
         learn(model)
         has_ended = True
-        time.sleep(PATIENCE_SECONDS)
+        timer.join()
+        time.sleep(1)  # The signal has been sent, so it is raised by the end of this.
     except KeyboardInterrupt as error:
         return (
             None if has_ended else Path(traceback.extract_tb(error.__traceback__)[-1].filename).name
         )
-    raise SystemExit("a signal was swallowed")
+    raise SystemExit(f"a signal was swallowed by {model!r}")
 
 
 def outcome(model: Word2Vec, path: Path) -> Any:
