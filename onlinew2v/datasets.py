@@ -5,6 +5,8 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
+__all__ = ["standard_library_prose"]
+
 _PROSE = re.compile(r'(?s:"""(.*?)""")|((?:^[ \t]*#.*\n)+)', re.MULTILINE)
 _SKIPPED = {"site-packages", "dist-packages", "test", "tests", "encodings", "idle_test"}
 

@@ -10,6 +10,7 @@ from river import base
 
 from onlinew2v.errors import SentenceError
 from onlinew2v.text import field_of
+from onlinew2v.text.sentences import require_sentences
 from onlinew2v.unions import guard_unions
 from onlinew2v.vectors import WordVectors
 from onlinew2v.vectors.word_vectors import store_of
@@ -93,8 +94,8 @@ class TextFeatures(base.Transformer):
         """
         sentences = sentences_of(X, self.on)
         if sentences is X:
-            sentences = X if isinstance(X, str | dict) else (field_of(x, self.on) for x in X)
-            return self.wv.embed_many(sentences)
+            require_sentences(X)
+            return self.wv.embed_many(field_of(x, self.on) for x in X)
         like = nw.from_native(X, eager_only=True, allow_series=True)
         vectors = self.wv.embed_many(sentences).astype(float)
         if like.implementation.is_pandas():

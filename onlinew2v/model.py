@@ -226,7 +226,7 @@ class Word2Vec(TextFeatures):
         elif name in NAMES or name == "pretrained":
             raise AttributeError(f"{name} is fixed for a model's life; clone() makes a new model")
         else:
-            porting.refuse_gensim_arguments([name])
+            porting.refuse_gensim_arguments({name: value})
             super().__setattr__(name, value)
 
     def learn_one(self, x: Sentence | dict[Any, Any]) -> None:

@@ -1,6 +1,6 @@
 """Errors for what a user of gensim will try first. Each names what to use here instead."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from onlinew2v.errors import SettingsError, UnknownArgumentError
 
@@ -41,11 +41,13 @@ _CALLS = {
 }
 
 
-def refuse_gensim_arguments(names: Iterable[str], has_positional: bool = False) -> None:
+def refuse_gensim_arguments(given: Mapping[str, object], has_positional: bool = False) -> None:
     if has_positional:
         raise UnknownArgumentError(f"Word2Vec takes only keywords, and no corpus: {_CORPUS}")
+    if isinstance(given.get("negative"), int) and not given["negative"]:
+        raise SettingsError("`negative` must be at least 1; for none, use `loss='hs'`")
     if advice := [
-        f"{name} is gensim's: {_ARGUMENTS[name]}" for name in names if name in _ARGUMENTS
+        f"{name} is gensim's: {_ARGUMENTS[name]}" for name in given if name in _ARGUMENTS
     ]:
         raise UnknownArgumentError(". ".join(advice))
 

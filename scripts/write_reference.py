@@ -8,17 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import onlinew2v
-from onlinew2v import evaluate, stream
+from onlinew2v import datasets, evaluate, serve, stream
 from onlinew2v.cli.docstrings import section
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 HEAD = """# Reference
 
 This page is written from the docstrings by `scripts/write_reference.py`. `help()` shows the same,
-with examples and with the arguments of every method.
+with examples and with the meaning of every method's arguments.
+
+[`onlinew2v`](#onlinew2v), [`stream`](#onlinew2vstream), [`evaluate`](#onlinew2vevaluate),
+[`serve`](#onlinew2vserve), [`datasets`](#onlinew2vdatasets)
 """
 # Their arguments are the flags of `train`, so they are listed here too.
-METHODS_IN_FULL = {"Session.learn"}
+METHODS_IN_FULL = {"Session.learn", "Word2Vec.publish"}
+# Only the library itself calls the methods of these.
+WITHOUT_METHODS = {"RecordFormat", "SourceStatus", "DriftGate", "BenchmarkGate"}
+WITHOUT_METHODS |= {"FileSource", "KafkaSource", "PipeSource"}
 
 
 def opening(thing: Any) -> list[str]:
@@ -30,10 +36,9 @@ def opening(thing: Any) -> list[str]:
 def call_of(name: str, thing: Any) -> str:
     if isinstance(thing, property):
         return name
-    stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
     parameters = inspect.signature(thing).parameters.values()
-    names = [stars.get(each.kind, "") + each.name for each in parameters if each.name != "self"]
-    return f"{name}({', '.join(names if len(names) <= 5 else [*names[:2], '...'])})"
+    shown = [str(each.replace(annotation=each.empty)) for each in parameters if each.name != "self"]
+    return f"{name}({', '.join(shown)})"
 
 
 def table(titles: str, rows: list[tuple[str, ...]]) -> Iterator[str]:
@@ -56,6 +61,7 @@ def arguments_of(thing: Any) -> list[tuple[str, ...]]:
 
 def methods_of(kind: type) -> dict[str, Any]:
     ours = [base for base in kind.__mro__ if base.__module__.startswith("onlinew2v")]
+    ours = [base for base in ours if base is kind or base is not stream.Source]
     names = dict.fromkeys(name for base in ours for name in vars(base) if name[0] != "_")
     members = {name: getattr(kind, name) for name in names}
     return {
@@ -71,12 +77,10 @@ def describe(name: str, thing: Any) -> Iterator[str]:
     yield from table("Argument Default Meaning", arguments_of(thing))
     attributes = section(inspect.getdoc(thing) or "", "Attributes").items()
     yield from table("Attribute Meaning", [(f"`{name}`", text) for name, text in attributes])
-    # A source's methods are those of `Source`, which only the run loop calls.
-    is_concrete_source = inspect.isclass(thing) and issubclass(thing, stream.Source)
-    if inspect.isclass(thing) and not (is_concrete_source and not inspect.isabstract(thing)):
+    if inspect.isclass(thing) and name not in WITHOUT_METHODS:
         methods = methods_of(thing)
         rows = [(f"`{call_of(key, each)}`", opening(each)[0]) for key, each in methods.items()]
-        yield from table("Call Does", rows)
+        yield from table("Member Meaning", rows)
         for key, method in methods.items():
             if f"{name}.{key}" in METHODS_IN_FULL:
                 yield from describe(f"{name}.{key}", method)
@@ -84,7 +88,7 @@ def describe(name: str, thing: Any) -> Iterator[str]:
 
 def page() -> str:
     blocks = [HEAD.strip()]
-    for module in (onlinew2v, stream, evaluate):
+    for module in (onlinew2v, stream, evaluate, serve, datasets):
         blocks.append(f"## `{module.__name__}`")
         things = {name: getattr(module, name) for name in module.__all__}
         errors = [name for name in things if name.endswith("Error")]

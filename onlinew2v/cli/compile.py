@@ -9,7 +9,8 @@ import click
 def compile_kernels() -> None:
     """Compile every kernel now, so that no later run waits for one.
 
-    Run it while building an image. The code suits this kind of CPU only.
+    Run it while building an image. It takes under a minute, and says where it put the code,
+    which suits this kind of CPU only.
     """
     from onlinew2v.core.machine.jit import every_entry
 

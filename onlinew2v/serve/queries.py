@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from pydantic_core import to_json
 
@@ -53,9 +53,17 @@ def _vectors_response(wv: WordVectors, vectors: list[Any]) -> Response:
     return Response(content, media_type="application/json")
 
 
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """FastAPI ignores them, so a misspelled `minus` would give another query's answer."""
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    if unknown := request.query_params.keys() - known:
+        choices = ", ".join(known) or "none"
+        raise SettingsError(f"there is no parameter {min(unknown)[:40]!r}; this takes {choices}")
+
+
 def query_routes(current: Callable[[], WordVectors]) -> APIRouter:
     """Each request calls `current` once, and so sees one version."""
-    router = APIRouter()
+    router = APIRouter(dependencies=[Depends(_refuse_unknown_parameters)])
 
     @router.get("/vector")
     async def vector(word: str) -> Response:

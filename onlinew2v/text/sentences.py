@@ -59,3 +59,17 @@ def field_of(x: Any, on: str | None) -> Any:
         raise SentenceError(f"there is no field {on!r} among {list(x)[:10]}")
     value = x[on]
     return value if type(value) is str or not is_missing(value) else []
+
+
+def require_sentences(sentences: Any) -> None:
+    """Refuse what can be iterated over, but would not give the sentences that were meant."""
+    kind = type(sentences).__name__
+    if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
+        raise SentenceError(
+            f"expected an iterable of sentences, not a {kind}; wrap a single sentence in a list"
+        )
+    if hasattr(sentences, "columns"):
+        raise SentenceError(f"expected sentences, not a whole {kind}; pass its column of text")
+    is_text = isinstance(sentences, np.ndarray) and sentences.dtype.kind in "OU"
+    if is_text and getattr(sentences, "shape", ())[1:] == (1,):
+        raise SentenceError("each row of this array would be one token; pass its column, X[:, 0]")

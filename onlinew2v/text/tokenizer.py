@@ -11,7 +11,14 @@ import numpy as np
 from onlinew2v.errors import SentenceError, SettingsError
 from onlinew2v.text.alphabet import folding_of, kinds_of
 from onlinew2v.text.cleaning import ESCAPE, cleaned
-from onlinew2v.text.sentences import Splitter, encode, field_of, is_missing, spelling
+from onlinew2v.text.sentences import (
+    Splitter,
+    encode,
+    field_of,
+    is_missing,
+    require_sentences,
+    spelling,
+)
 from onlinew2v.text.splitting import Split, split_for
 
 TOKENIZERS = ("words", "whitespace", "social", "log", "chinese")
@@ -94,11 +101,7 @@ class Tokenizer:
 
         If a sentence or the iterable fails, those before it are still given.
         """
-        if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
-            raise SentenceError(
-                f"expected an iterable of sentences, not a {type(sentences).__name__};"
-                " wrap a single sentence in a list"
-            )
+        require_sentences(sentences)
         pack, first, size = self.pack, 0, 0
         batch: list[bytes] = []
         try:

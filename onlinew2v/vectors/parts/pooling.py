@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from onlinew2v.errors import SentenceError
 from onlinew2v.text.cleaning import ESCAPE
+from onlinew2v.text.sentences import require_sentences
 from onlinew2v.vectors.parts.spans import LineCache, Spans
 from onlinew2v.vectors.store import Vectors
 
@@ -153,11 +154,7 @@ def _batches(
     sentences: Iterable[Any], tokenize: Callable[[Any], list[str]], keeps_ascii: bool
 ) -> Iterator[tuple[list[str], dict[int, list[str]]]]:
     """Each batch's plain ASCII texts, and the tokens of its other sentences by their places."""
-    if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
-        raise SentenceError(
-            f"expected an iterable of sentences, not a {type(sentences).__name__};"
-            " wrap a single sentence in a list"
-        )
+    require_sentences(sentences)
     texts: list[str] = []
     others: dict[int, list[str]] = {}
     longest_text, size, first = _CHARACTERS_AT_A_TIME if keeps_ascii else 0, 0, 0
