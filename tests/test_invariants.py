@@ -81,7 +81,8 @@ def test_wv_is_live_and_its_arrays_are_not(variant):
     assert dict(wv.most_similar("a0", topn=1000, shrinkage=0))["fresh"] == pytest.approx(
         wv.similarity("a0", "fresh"), abs=1e-5
     )
-    assert np.array_equal(kept, copies[0]) and np.array_equal(matrix, copies[1])
+    assert np.array_equal(kept, copies[0])
+    assert np.array_equal(matrix, copies[1])
     assert not np.array_equal(wv["a0"], kept)
 
 
@@ -94,7 +95,8 @@ def test_memory_stops_growing_at_the_cap(variant):
     before = reserved(model._trainer.state)
     for era in range(40):
         model.learn_many([[f"{era}-{i}" * 200] * 4 for i in range(100)])
-    assert len(model.wv) == 30 and model.stats.evictions > 1500
+    assert len(model.wv) == 30
+    assert model.stats.evictions > 1500
     assert reserved(model._trainer.state) == before
     assert len(model._trainer.state.vocab.arena) < 1 << 20
 
@@ -128,7 +130,8 @@ def test_a_word_keeps_its_row_and_inherits_nothing(variant):
         )
         assert np.array_equal(ours.rows(used, 16)[rows["a0"]], theirs.rows(1, 16)[0])
         assert ours.accumulators[rows["a0"]] == 0
-    assert model.frequency("heir") == 1 and not model._trainer.state.vocab.frozen.any()
+    assert model.frequency("heir") == 1
+    assert not model._trainer.state.vocab.frozen.any()
 
 
 @every_variant

@@ -80,7 +80,9 @@ def test_an_error_is_one_line(folder, arguments, message, status):
         for line in run(*arguments.split(), status=status).stderr.splitlines()
         if "resuming" not in line
     ]
-    assert len(errors) == 1 and errors[0].startswith("error: ") and message in errors[0]
+    assert len(errors) == 1
+    assert errors[0].startswith("error: ")
+    assert message in errors[0]
     assert not Path("n").exists()
 
 
@@ -127,7 +129,6 @@ def test_learning_curve_goes_on_after_a_resume(folder):
             "c.png",
         )
     rows = list(csv.DictReader(Path("c.csv").read_text().splitlines()))
-    assert [int(row["tokens"]) // 50_000 for row in rows] == [1, 2, 3, 4, 4] and float(
-        rows[-1]["score"]
-    ) > 0.5
+    assert [int(row["tokens"]) // 50_000 for row in rows] == [1, 2, 3, 4, 4]
+    assert float(rows[-1]["score"]) > 0.5
     assert Path("c.png").read_bytes().startswith(b"\x89PNG")

@@ -85,7 +85,8 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, topics):
             topics.save(tmp_path / "m")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert os.listdir(tmp_path) == ["m"] and list(Word2Vec.load(tmp_path / "m").wv) == ["a"]
+    assert os.listdir(tmp_path) == ["m"]
+    assert list(Word2Vec.load(tmp_path / "m").wv) == ["a"]
 
 
 def test_dying_in_a_save_leaves_the_last_checkpoint(tmp_path, topics):
@@ -100,7 +101,8 @@ def test_a_save_keeps_permissions_and_links(tmp_path, topics):
     (tmp_path / "real").touch(0o600)
     (tmp_path / "link").symlink_to("real")
     topics.save(tmp_path / "link")
-    assert (tmp_path / "link").is_symlink() and (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
 
 
 def test_saving_and_loading_make_no_second_copy(tmp_path):
@@ -124,7 +126,8 @@ def test_growing_past_a_reservation_loses_nothing():
     sentences = [[i, i + 1, "hub"] for i in range(40_000)]
     model = load(state_of(trained(sentences[:30_000], loss="hs")))
     model.learn_many(sentences[30_000:])
-    assert len(model.wv) == 40_002 and state_of(model) == state_of(trained(sentences, loss="hs"))
+    assert len(model.wv) == 40_002
+    assert state_of(model) == state_of(trained(sentences, loss="hs"))
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)

@@ -22,9 +22,11 @@ def test_a_forgotten_word_is_gone_from_everywhere(variant, tmp_path):
     model.forget(["secret", "never seen"])
     model.publish(tmp_path), served.refresh()
     for wv in (model.wv, served):
-        assert "secret" not in wv and "secret" not in dict(wv.most_similar("a0", topn=1000))
+        assert "secret" not in wv
+        assert "secret" not in dict(wv.most_similar("a0", topn=1000))
     assert model.frequency("secret") == 0
-    assert b"secret" not in state_of(model) and key not in state_of(model)
+    assert b"secret" not in state_of(model)
+    assert key not in state_of(model)
     model.learn_one(["secret"])
     assert "secret" not in model.wv
 
@@ -45,7 +47,8 @@ def test_frozen_words_never_move_or_leave(variant):
     model.freeze(["a0", "b4"])
     model = copy.deepcopy(model)
     model.learn_many([*sentence, "a0"] for sentence in churning_sentences(1500))
-    assert model.stats.evictions > 20 and model.wv["a0", "b4"].tobytes() == before
+    assert model.stats.evictions > 20
+    assert model.wv["a0", "b4"].tobytes() == before
     with pytest.raises(UnknownWordError):
         model.freeze(["nowhere"])
 
@@ -62,7 +65,8 @@ def test_replay_adds_training_but_not_counts():
     plain, replayed = (
         trained(sentences, loss="softmax", replay=k, learning_rate=0.1) for k in (0, 5)
     )
-    assert counts_of(plain) == counts_of(replayed) and plain.stats.tokens == replayed.stats.tokens
+    assert counts_of(plain) == counts_of(replayed)
+    assert plain.stats.tokens == replayed.stats.tokens
     assert replayed.score_many(held_out).mean() < plain.score_many(held_out).mean() - 0.05
 
 
@@ -73,7 +77,8 @@ def test_replay_does_not_train_a_rows_next_owner():
     model.learn_many([["heir"]] * 10)
     before = model.wv["heir"]
     model.learn_many([["x", "y"]] * 20)
-    assert "old" not in model.wv and np.array_equal(model.wv["heir"], before)
+    assert "old" not in model.wv
+    assert np.array_equal(model.wv["heir"], before)
 
 
 def test_replay_keeps_a_bounded_sample_of_the_whole_past():

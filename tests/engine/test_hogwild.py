@@ -81,7 +81,8 @@ def test_copies_of_a_lone_thread_end_as_the_rows_would(variant):
     before = without._trainer.state.matrices()["inputs"][0].rows(100, 16).copy()
     for model, worker in zip((with_copies, without), workers, strict=True):
         train_with(model, worker, sentences[:1000])
-    assert held(workers[0].inputs) > 10 and held(workers[0].outputs) > 10
+    assert held(workers[0].inputs) > 10
+    assert held(workers[0].outputs) > 10
     assert bool(held(workers[0].ngrams)) == ("subwords" in variant)
     for worker in workers:
         sharing.settle(worker)
@@ -127,7 +128,8 @@ def test_a_new_word_does_not_inherit_a_copy():
     assert worker.inputs.rows[row] == worker.outputs.rows[row] == row
     model.forget("a0")
     sharing.join(worker, 2)
-    assert worker.inputs.rows[row] == worker.outputs.rows[row] == -1 and held(worker.inputs)
+    assert worker.inputs.rows[row] == worker.outputs.rows[row] == -1
+    assert held(worker.inputs)
 
 
 @pytest.mark.parametrize("loss", ["ns", "hs"])
@@ -169,7 +171,8 @@ def test_workers_can_be_added_while_the_vocabulary_grows():
         model.workers = workers
         assert np.array_equal(model.wv.vectors, before)
         model.learn_many(sentences)
-    assert len(model.wv) == 80_100 and np.isfinite(model.wv.vectors).all()
+    assert len(model.wv) == 80_100
+    assert np.isfinite(model.wv.vectors).all()
     assert model.wv.similarity("c0", "c1") > model.wv.similarity("c0", "d1")
 
 

@@ -22,7 +22,8 @@ def test_rounds_of_merging_count_exactly_and_learn(settings):
     for first in range(0, 3000, 300):
         base.merge(copies_of(base, *(sentences[first + i : first + 300 : 3] for i in range(3))))
     whole = trained(sentences, **settings)
-    assert counts_of(base) == counts_of(whole) and topic_purity(base.wv) >= 0.95
+    assert counts_of(base) == counts_of(whole)
+    assert topic_purity(base.wv) >= 0.95
     assert (base.stats.tokens, base.stats.sentences) == (whole.stats.tokens, whole.stats.sentences)
 
 
@@ -49,7 +50,8 @@ def test_words_around_min_count():
             [["both"] * 3 + ["spread"] * 2 + ["one"]],
         )
     )
-    assert counts_of(base) == {"both": 8, "one": 5} and base.frequency("spread") == 5
+    assert counts_of(base) == {"both": 8, "one": 5}
+    assert base.frequency("spread") == 5
     base.learn_one(["spread"])  # The sketch holds no spellings, so it had to wait for this.
     assert counts_of(base)["spread"] == 6
 
@@ -63,7 +65,8 @@ def test_the_cap_frozen_words_and_decay(half_life):
     streams = ([[f"{side}{i}" for i in range(15)] + [f"{side}0", rarest]] * 100 for side in "xy")
     base.merge(copies_of(base, *streams))
     base = copy.deepcopy(base)  # Loading checks that the state is consistent.
-    assert len(base.wv) == 20 and {"x0", "y0"} <= set(base.wv)
+    assert len(base.wv) == 20
+    assert {"x0", "y0"} <= set(base.wv)
     assert np.array_equal(base.wv[rarest], vector)
 
 

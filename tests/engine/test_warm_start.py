@@ -16,9 +16,8 @@ def test_imported_vectors_train_on_and_keep_their_neighbours(tmp_path, settings)
     topics = trained(topic_sentences(4000), max_pairs=0)
     topics.wv.save_word2vec_format(tmp_path / "v.bin", binary=True)
     model = Word2Vec.from_vectors(tmp_path / "v.bin", max_vocab_size=105, sample=0, **settings)
-    assert model.wv.index_to_key == topics.wv.index_to_key and np.array_equal(
-        model.wv.vectors, topics.wv.vectors
-    )
+    assert model.wv.index_to_key == topics.wv.index_to_key
+    assert np.array_equal(model.wv.vectors, topics.wv.vectors)
     model.learn_many([*s, s[0][0] + "new"] for s in topic_sentences(600, seed=1))
     # Under CBOW a newcomer learns only what its context leaves unexplained, here nothing.
     for word in ["a0", "b7"] + ["cnew"] * (model.architecture == "skipgram"):
@@ -39,7 +38,8 @@ def test_imported_vectors_train_on_and_keep_their_neighbours(tmp_path, settings)
 def test_a_gensim_model_brings_its_outputs_and_counts():
     theirs = gensim.models.Word2Vec(topic_sentences(500), vector_size=8, sg=1, workers=1, window=3)
     model = Word2Vec.from_vectors(theirs)
-    assert model.frequency("a0") == theirs.wv.get_vecattr("a0", "count") and model.window == 3
+    assert model.frequency("a0") == theirs.wv.get_vecattr("a0", "count")
+    assert model.window == 3
     assert np.array_equal(model._trainer.state.outputs.rows(len(theirs.wv), 8), theirs.syn1neg)
     assert np.array_equal(Word2Vec.from_vectors(theirs.wv).wv["b1"], theirs.wv["b1"])
 

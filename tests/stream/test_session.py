@@ -100,7 +100,8 @@ def test_one_trainer_at_a_time_and_no_contradictions(tmp_path):
         with pytest.raises(SettingsError, match=f"trained with {next(iter(wrong))}"):
             Session(tmp_path / "m.w2v", **wrong)
     with Session(tmp_path / "m.w2v", window=3, workers=2) as session:
-        assert session.resumed and session.model.workers == 2
+        assert session.resumed
+        assert session.model.workers == 2
 
 
 def test_workers_keep_positions_exact(tmp_path):
@@ -130,7 +131,8 @@ def test_metrics(following):
 
     with following(ListSource(["a b", 5, "c"], live=True), on_progress=metrics):
         wait_until(lambda: "onlinew2v_tokens_total 3.0" in page())
-        assert "onlinew2v_bad_records_total 1.0" in page() and "checkpoint_age_seconds" in page()
+        assert "onlinew2v_bad_records_total 1.0" in page()
+        assert "checkpoint_age_seconds" in page()
     metrics.close()
     with pytest.raises(ConnectionError):
         socket.create_connection(("127.0.0.1", metrics.port))

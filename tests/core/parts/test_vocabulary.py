@@ -23,7 +23,8 @@ def test_the_very_first_call(loss, first):
 def test_admission_counts_across_calls(half_life):
     model = Word2Vec(min_count=5, half_life=half_life)
     for seen in range(5):
-        assert "rare" not in model.wv and model.frequency("rare") == pytest.approx(seen, abs=0.2)
+        assert "rare" not in model.wv
+        assert model.frequency("rare") == pytest.approx(seen, abs=0.2)
         model.learn_one(["rare"] + ["filler"] * 50)
     assert "rare" in model.wv
 
@@ -45,14 +46,16 @@ def test_frequent_words_outlast_a_million_one_off_ids():
     for min_count in (1, 3):
         stream = ([*range(i * 10, i * 10 + 10), frequent[i % 50]] for i in range(100_000))
         model = trained(stream, max_vocab_size=100, min_count=min_count)
-        assert len(model.wv) <= 100 and set(frequent) <= set(model.wv)
+        assert len(model.wv) <= 100
+        assert set(frequent) <= set(model.wv)
     assert model.stats.admissions == 50
 
 
 def test_one_off_ids_are_not_admitted_however_many():
     model = Word2Vec(vector_size=1)
     model.learn_many(np.arange(8_000_000).reshape(-1, 1000))
-    assert model.stats.admissions <= 2 and model.stats.unknown_rate == 1
+    assert model.stats.admissions <= 2
+    assert model.stats.unknown_rate == 1
 
 
 def test_sketch_never_undercounts_and_keeps_its_error_bound():
@@ -64,7 +67,8 @@ def test_sketch_never_undercounts_and_keeps_its_error_bound():
     errors = np.array(
         [model.frequency(word) - n for word, n in collections.Counter(stream.tolist()).items()]
     )
-    assert errors.min() >= 0 and errors.max() > 0
+    assert errors.min() >= 0
+    assert errors.max() > 0
     assert (errors > math.e / width * len(stream)).mean() <= math.exp(-sketch.DEPTH)
 
 
@@ -78,7 +82,8 @@ def test_counts_halve_every_half_life():
 
 def test_an_evicted_word_keeps_its_frequency():
     model = trained([["a"] * 4, ["b"] * 50], max_vocab_size=1)
-    assert list(model.wv) == ["b"] and model.frequency("a") == 4
+    assert list(model.wv) == ["b"]
+    assert model.frequency("a") == 4
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -139,7 +144,8 @@ def test_subsampling_thins_frequent_words_only():
         )
 
     (all_kept, trained_words), (thinned, still_trained) = energy(0), energy(1e-3)
-    assert thinned < all_kept / 5 and trained_words == still_trained == 10_001
+    assert thinned < all_kept / 5
+    assert trained_words == still_trained == 10_001
 
 
 def test_a_checkpoint_is_sized_by_its_words():

@@ -206,7 +206,8 @@ def test_a_word_is_pulled_only_by_its_window(architecture, window):
         reach = moved.max()
         assert list(moved) == [*range(-reach, 0), *range(1, reach + 1)]
         reached.add(reach)
-    assert max(reached) <= window and len(reached) >= min(window, 12)
+    assert max(reached) <= window
+    assert len(reached) >= min(window, 12)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -223,7 +224,8 @@ def test_vectors_stay_finite_on_hostile_text_at_extreme_settings(loss, architect
             **architecture,
             **extreme,
         )
-        assert np.isfinite(model.wv.vectors).all() and np.isfinite(model.stats.loss)
+        assert np.isfinite(model.wv.vectors).all()
+        assert np.isfinite(model.stats.loss)
         assert np.isfinite(model.score_one("a b c d"))
 
 

@@ -140,9 +140,12 @@ def test_a_reader_keeps_its_last_good_version(chain, tmp_path, tmp_path_factory,
         with pytest.raises(FormatError, match=cause):
             served.refresh()
     for wv in (served, WordVectors.open(tmp_path)):
-        assert wv.version == 2 and "x" in wv and "y" not in wv
+        assert wv.version == 2
+        assert "x" in wv
+        assert "y" not in wv
     model.publish(tmp_path)  # The trainer sees the harm too, and starts a new chain.
-    assert served.refresh() and contents(served) == contents(model.wv)
+    assert served.refresh()
+    assert contents(served) == contents(model.wv)
 
 
 def test_opening_falls_back_from_a_damaged_snapshot(chain, tmp_path):
@@ -176,7 +179,8 @@ def test_a_folder_that_starts_anew_is_followed_but_one_that_lost_files_is_not(ch
             reader.refresh()
     shutil.rmtree(tmp_path)
     trained(topic_sentences(2000) + [["anew"]]).publish(tmp_path)
-    assert served.refresh() and "anew" in served
+    assert served.refresh()
+    assert "anew" in served
 
 
 def test_a_file_that_the_manifest_does_not_list_is_ignored_and_swept(chain, tmp_path):
