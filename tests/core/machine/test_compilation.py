@@ -65,6 +65,7 @@ def test_core_with_bounds_checks_and_eight_lanes(tmp_path):
         "engine/test_hogwild.py",
         "engine/test_editing.py",
         "engine/test_merging.py",
+        "engine/test_refitting.py",
     )
     files = [str(TESTS / name) for name in names]
     check = f"""
