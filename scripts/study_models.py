@@ -114,7 +114,7 @@ def forgetting(corpus: Corpus, prose: Corpus) -> None:
     table = Table("Similarity after dictionaries, then after as many tokens of prose")
     first = corpus.lines[: round(len(corpus.lines) * prose.tokens / corpus.tokens)]
     for replay in (0, 2):
-        model = trained(first, replay=replay, max_pairs=0)
+        model = trained(first, replay=replay)
         before = model.wv.snapshot()
         held_out = [
             [word for word in words if word in before.key_to_index]
