@@ -153,6 +153,12 @@ class Manifest:
         raise FormatError(f"{folder}/{MANIFEST} has a later format: upgrade onlinew2v")
 
 
+def begins_a_manifest(head: bytes) -> bool:
+    """Whether a file's first bytes are those of a manifest, which users' JSON is not taken for."""
+    first_field = dataclasses.fields(Manifest)[0].name.encode()
+    return bool(re.match(rb'\{"format":\d+,"%s":' % first_field, head))
+
+
 def version_files(folder: Folder) -> dict[str, tuple[int, str]]:
     """The number and kind of every file that is named like a version, in order."""
     matches = filter(None, map(_FILE_NAME.fullmatch, sorted(folder.names())))

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import math
 import os
-import re
 import time
 
 from onlinew2v.errors import SourceError
@@ -14,11 +13,10 @@ from onlinew2v.stream.sources.files.cursor import REST_SECONDS, Cursor
 from onlinew2v.stream.sources.files.identity.content import Content, Signature
 from onlinew2v.stream.sources.files.listing import Listing
 from onlinew2v.stream.sources.health import Health
-from onlinew2v.vectors.published.manifest import MANIFEST
+from onlinew2v.vectors.published.manifest import MANIFEST, begins_a_manifest
 
 logger = logging.getLogger("onlinew2v")
 
-_MANIFEST_HEAD = re.compile(rb'\{"format":\d+,"owner":')
 _RETRY_SECONDS = 30.0
 # A file that must be read from its start whenever it grows gets at most a tenth of the time.
 _COSTLY_SECONDS, _REST_PER_READING = 0.05, 10
@@ -30,7 +28,7 @@ def is_our_own(path: str) -> bool:
         if os.path.basename(path) != MANIFEST:
             return is_container(path)
         with open(path, "rb") as file:
-            return bool(_MANIFEST_HEAD.match(file.read(100)))
+            return begins_a_manifest(file.read(100))
     return False
 
 
