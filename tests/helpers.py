@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from onlinew2v import Word2Vec
@@ -23,6 +24,7 @@ VARIANTS = [
     {"loss": "softmax", "window": None, "replay": 1},
     {"subwords": (3, 6), "replay": 2, "vectors": "sum"},
 ]
+every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
 
 def topic_sentences(count, seed=0, topics="abcd", words=25):

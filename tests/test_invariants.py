@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from helpers import (
     CROWDED,
-    VARIANTS,
     churning_sentences,
     counts_of,
+    every_variant,
     state_of,
     topic_purity,
     topic_sentences,
@@ -16,8 +16,6 @@ from helpers import (
 )
 
 from onlinew2v import SentenceError, Word2Vec
-
-every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
 
 @every_variant

@@ -11,7 +11,7 @@ import msgpack
 import numpy as np
 import pytest
 import xxhash
-from helpers import VARIANTS, churning_sentences, state_of, topic_sentences, trained
+from helpers import churning_sentences, every_variant, state_of, topic_sentences, trained
 
 from onlinew2v import FormatError, SettingsError, Word2Vec
 from onlinew2v.engine import checkpoint
@@ -130,7 +130,7 @@ def test_growing_past_a_reservation_loses_nothing():
     assert state_of(model) == state_of(trained(sentences, loss="hs"))
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@every_variant
 def test_round_trip_with_free_rows(variant):
     model = trained(churning_sentences(100), seed=None, **variant)
     model.forget(model.wv.index_to_key[:5])

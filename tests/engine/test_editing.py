@@ -4,12 +4,17 @@ import copy
 
 import numpy as np
 import pytest
-from helpers import VARIANTS, churning_sentences, counts_of, state_of, topic_sentences, trained
+from helpers import (
+    churning_sentences,
+    counts_of,
+    every_variant,
+    state_of,
+    topic_sentences,
+    trained,
+)
 
 from onlinew2v import UnknownWordError, WordVectors
 from onlinew2v.core.parts import replay
-
-every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
 
 @every_variant

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from helpers import (
     CROWDED,
-    VARIANTS,
     churning_sentences,
     counts_of,
+    every_variant,
     state_of,
     topic_purity,
     topic_sentences,
@@ -23,8 +23,6 @@ from onlinew2v.core.passes import learn, sharing
 from onlinew2v.core.update import copies
 from onlinew2v.engine.training.build import BATCH_CAPACITY, new_worker
 from onlinew2v.errors import SentenceError
-
-every_variant = pytest.mark.parametrize("variant", VARIANTS, ids=str)
 
 
 def train_with(model, worker, sentences):
