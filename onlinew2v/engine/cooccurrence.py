@@ -3,7 +3,7 @@
 import numpy as np
 
 from onlinew2v.core.parts.pairs import Ending
-from onlinew2v.core.passes.refit import list_partners
+from onlinew2v.core.passes.refit.ppmi import list_partners
 from onlinew2v.engine.model_store import ModelStore
 from onlinew2v.engine.trainer import Trainer
 from onlinew2v.engine.training import refitting

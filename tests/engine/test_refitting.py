@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from onlinew2v import NoCountsError, SettingsError, UnknownWordError, Word2Vec, WordVectors
 from onlinew2v.core.parts import pairs
-from onlinew2v.engine.training import refitting
+from onlinew2v.engine.training import refitting, tall
 from onlinew2v.model import trainer_of
 
 
@@ -43,8 +43,8 @@ def plain_refit(state, size):
         left, values, _ = np.linalg.svd(matrix, full_matrices=False)
         return left * values**power
 
-    start = unit(olds[1]) * np.sqrt(np.count_nonzero(counts, axis=1))[:, None]
-    contexts = ppmi.T @ with_singular_values(ppmi @ with_singular_values(start, 0), 0)
+    start = unit(olds[0]) * np.sqrt(np.count_nonzero(counts, axis=1))[:, None]
+    contexts = ppmi.T @ with_singular_values(start, 0)
     words = ppmi @ with_singular_values(contexts, 0)
     inertia = 0.5 + state.vocab.counts[: len(counts), None] / 2000
     for fitted, old in zip((words, contexts), olds, strict=True):
@@ -56,13 +56,15 @@ def plain_refit(state, size):
 
 
 @pytest.mark.parametrize("size", [5, 16, 37])
-def test_a_refit_matches_numpy(size):
+def test_a_refit_matches_numpy(size, monkeypatch):
+    monkeypatch.setattr(tall, "_BLOCK_PARTNERS", 5000)
     model = trained(topic_sentences(3000), vector_size=size)
     state = trainer_of(model).state
     expected = list(plain_refit(state, size))
     model.refit()
     for matrix, rows in zip((state.inputs, state.outputs), expected, strict=True):
-        assert matrix.rows(len(rows), size) == pytest.approx(rows, abs=5e-3)
+        errors = np.linalg.norm(matrix.rows(len(rows), size) - rows, axis=1)
+        assert (errors / np.linalg.norm(rows, axis=1)).max() < 0.06  # From rounding to bytes.
         assert not matrix.rows(len(rows), matrix.stride)[:, size:].any()
 
 
@@ -123,6 +125,19 @@ def test_blas_threads_change_no_bit():
         with threadpool_limits(threads):
             states.add(state_of(trained(topic_sentences(1700, words=900), vector_size=100)))
     assert len(states) == 1
+
+
+def test_the_number_of_workers_changes_no_bit_of_a_refit(monkeypatch):
+    monkeypatch.setattr(tall, "_BLOCK_PARTNERS", 5000)
+    base, states = trained(topic_sentences(1500, words=300), vector_size=40), set()
+    for workers in (1, 2, 5):
+        model = copy.deepcopy(base)
+        model.workers = workers
+        model.refit()
+        model.workers = 1
+        states.add(state_of(model))
+    assert len(states) == 1
+    assert state_of(base) not in states
 
 
 @pytest.mark.parametrize("size", [1, 100])
@@ -194,7 +209,7 @@ def test_a_model_without_counts_says_so():
 def test_a_short_stream_compiles_no_refit():
     program = """
 from onlinew2v import Word2Vec
-from onlinew2v.core.passes.refit import multiply
+from onlinew2v.core.passes.refit.ppmi import multiply
 Word2Vec(min_count=1).learn_many(["a b c"] * 100)
 assert "compiled" not in vars(multiply)
 """

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import numpy as np
 
+from onlinew2v.core.machine import narrow
 from onlinew2v.core.machine.arrays import I32, I64, U8, grown, power_of_two, zeros
 from onlinew2v.core.machine.jit import entry, inline
 from onlinew2v.core.machine.structs import SavedInt, whole_or_undone
@@ -73,7 +74,8 @@ class Pairs(Part):
 
     def memory_bytes(self, rows: int) -> int:
         """As of the last census, so that saving and loading do not change the answer."""
-        workspace = rows * self.row_bytes if self.is_counting and self.refits else 0
+        has_refitted = self.is_counting and self.refits
+        workspace = rows * self.row_bytes + 8 * self.census_size if has_refitted else 0
         return rows + 8 * self.census_size + 4 * self.since_census + workspace
 
     def export(self, rows: int, since: int | None) -> Arrays:
@@ -173,7 +175,8 @@ def _capacity(items: int) -> int:
 
 def new_pairs(budget: int, window: int | None, most_tokens: int, cap: int, stride: int) -> Pairs:
     nearness = NEARNESS[:window] if window else _BASKET_NEARNESS
-    pairs = Pairs(budget=budget, nearness=np.array(nearness, np.int32), row_bytes=8 * stride)
+    pairs = Pairs(budget=budget, nearness=np.array(nearness, np.int32))
+    pairs.row_bytes = 2 * narrow.row_bytes(stride)
     if budget:
         pairs.is_counting = 1
         # One sentence may be all of the model's youth. Each of its pieces takes one more item.

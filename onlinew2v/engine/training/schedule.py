@@ -25,7 +25,7 @@ class Schedule:
     def __init__(self, state: State, settings: Settings) -> None:
         self._state, self._rebuild_every = state, settings.rebuild_every
         self._half_life = half_life = settings.half_life or math.inf
-        self._counted_tokens = settings.counted_tokens
+        self._counted_tokens, self._threads = settings.counted_tokens, settings.workers
         self._decay_period = int(max(min(half_life / _DECAYS_PER_HALF_LIFE, _NEVER), 64))
 
     def maintain(self) -> None:
@@ -47,7 +47,7 @@ class Schedule:
 
     def refit(self, final: bool) -> None:
         """Refit at the user's wish; after a final refit the counts are freed."""
-        refitting.refit(self._state)
+        refitting.refit(self._state, self._threads)
         if final:
             self._state.pairs.release(Ending.FINAL_REFIT)
         self.plan()
@@ -60,7 +60,7 @@ class Schedule:
             pairs.take_census()
         is_due = tokens > pairs.refitted_at if is_last else tokens >= self._refit_due()
         if is_due and not pairs.is_share:
-            refitting.refit(self._state)
+            refitting.refit(self._state, self._threads)
         if is_last:
             pairs.release(Ending.GROWN_UP if tokens >= self._counted_tokens else Ending.SPENT)
 

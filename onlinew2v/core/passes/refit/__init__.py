@@ -1,0 +1,1 @@
+"""The kernels of a refit. `engine/training/refitting.py` has the algorithm that they serve."""
