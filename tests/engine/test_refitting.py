@@ -1,6 +1,7 @@
 """Refits: their arithmetic against NumPy's, their schedule, and how they go with the rest."""
 
 import copy
+import string
 import subprocess
 import sys
 
@@ -58,13 +59,16 @@ def plain_refit(state, size):
 @pytest.mark.parametrize("size", [5, 16, 37])
 def test_a_refit_matches_numpy(size, monkeypatch):
     monkeypatch.setattr(tall, "_BLOCK_PARTNERS", 5000)
-    model = trained(topic_sentences(3000), vector_size=size)
-    state = trainer_of(model).state
+    model = trained(topic_sentences(3000, topics=string.ascii_lowercase, words=8), vector_size=size)
+    state, random = trainer_of(model).state, np.random.default_rng(size)
+    for matrix in (state.inputs, state.outputs):  # So that the refit has far to go.
+        rows = matrix.rows(state.vocab.extent, size)
+        rows += random.normal(size=rows.shape) * rows.std()
     expected = list(plain_refit(state, size))
     model.refit()
     for matrix, rows in zip((state.inputs, state.outputs), expected, strict=True):
         errors = np.linalg.norm(matrix.rows(len(rows), size) - rows, axis=1)
-        assert (errors / np.linalg.norm(rows, axis=1)).max() < 0.06  # From rounding to bytes.
+        assert (errors / np.linalg.norm(rows, axis=1)).max() < 0.03  # From rounding to bytes.
         assert not matrix.rows(len(rows), matrix.stride)[:, size:].any()
 
 
