@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Measure what docs/queries.md states. Run it with OPENBLAS_NUM_THREADS=1."""
 
+import collections
 import functools
 import json
 import tempfile
@@ -15,6 +16,7 @@ from measures import Corpus, Table, parser, race, seconds, trained, warm_up, zip
 
 from onlinew2v import Word2Vec, WordVectors
 from onlinew2v.serve import create_app
+from onlinew2v.text.splitting import split_for
 from onlinew2v.vectors.recommending import DEFAULT_RECENCY
 
 MILLION = 1_000_000
@@ -89,30 +91,61 @@ def synthetic(corpus: Corpus, folder: Path) -> None:
     time_search(table, "random", WordVectors.open(folder / "random"), theirs, 5)
 
 
-def embedding(corpus: Corpus, folder: Path) -> None:
-    table, model = Table("Embedding, per sentence"), trained(corpus.lines)
-    model.publish(folder)
+def reviews(corpus: Corpus) -> list[str]:
     records = (corpus.data / "subjectivity.jsonl").read_text().splitlines()
-    texts = [json.loads(record)["text"] for record in records]
-    lists = list(map(model.wv.tokenize, texts))
-    for call, action in {
-        "embed(text)": lambda wv: each(wv.embed, texts)(),
-        "embed(tokens)": lambda wv: each(wv.embed, lists)(),
-        "embed_many(texts)": lambda wv: wv.embed_many(texts),
-        "embed_many(token lists)": lambda wv: wv.embed_many(lists),
-    }.items():
-        live, published = (
-            functools.partial(action, wv) for wv in (model.wv, WordVectors.open(folder))
-        )
-        first = seconds(published)
-        times = race([live, published], 9)
-        table.add(
-            call=f"`{call}`",
-            live=f"{times[0] / len(texts) * 1e6:.1f} µs",
-            published=f"{times[1] / len(texts) * 1e6:.1f} µs",
-            share_of_live_rate=f"{times[0] / times[1]:.2f}",
-            first_pass=f"{first / len(texts) * 1e6:.1f} µs",
-        )
+    return [json.loads(record)["text"] for record in records]
+
+
+def first_pass(model: Word2Vec, folder: Path, embed: Any, sentences: list[Any]) -> list[float]:
+    """The seconds that a live model takes, that a newly opened folder takes, and to open it."""
+    split_for.cache_clear()  # A tokenizer remembers what it has seen, for all folders.
+    for_live, for_published = (json.loads(json.dumps(sentences)) for _ in range(2))
+    opened: list[WordVectors] = []
+    opening = seconds(lambda: opened.append(WordVectors.open(folder)))
+    live = seconds(lambda: embed(model.wv, for_live))
+    return [live, seconds(lambda: embed(opened[0], for_published)), opening]
+
+
+def one_by_one(wv: WordVectors, sentences: list[Any]) -> None:
+    collections.deque(map(wv.embed, sentences), 0)
+
+
+EMBEDDED: dict[str, dict[str, Any]] = {
+    "defaults": {},
+    "after a delta": {},
+    "weighted": {"pooling": "weighted"},
+    "phrases": {"phrases": True},
+    "subwords": {"subwords": (3, 6)},
+    "social": {"tokenizer": "social"},
+    "log": {"tokenizer": "log"},
+}
+EMBEDDING_CALLS = {
+    "one text": (one_by_one, False),
+    "one token list": (one_by_one, True),
+    "many texts": (WordVectors.embed_many, False),
+    "many token lists": (WordVectors.embed_many, True),
+}
+
+
+def embedding(corpus: Corpus, folder: Path) -> None:
+    table, texts = Table("Embedding: the share of the live rate on a first pass"), reviews(corpus)
+    for name, settings in EMBEDDED.items():
+        model = trained(corpus.lines, max_pairs=0, **settings)
+        model.publish(folder / name)
+        if name == "after a delta":
+            model.learn_many(corpus.lines[:10_000])
+            model.publish(folder / name)
+        cells = {}
+        for call, (embed, is_split) in EMBEDDING_CALLS.items():
+            sentences = list(map(model.wv.tokenize, texts)) if is_split else texts
+            rounds = [first_pass(model, folder / name, embed, sentences) for _ in range(7)]
+            live, published, opening = np.median(rounds, axis=0)
+            cells[call] = f"{published / len(texts) * 1e6:.1f} µs, {live / published:.2f}"
+        table.add(model=name, **cells, open=f"{opening * 1e3:.0f} ms")
+
+
+def changing(corpus: Corpus, folder: Path) -> None:
+    model, texts = trained(corpus.lines), reviews(corpus)
     table = Table(f"After each learn_one, among {len(model.wv):,} live words")
     for name, read in {
         "word in wv": lambda: "king" in model.wv,
@@ -194,7 +227,7 @@ def recommending(corpus: Corpus, folder: Path) -> None:
     print(f"\nPer basket: {one:.2f} ms one at a time, {many:.2f} ms in a batch")
 
 
-STUDIES = {s.__name__: s for s in (million, synthetic, embedding, subwords, recommending)}
+STUDIES = {s.__name__: s for s in (million, synthetic, embedding, changing, subwords, recommending)}
 
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()

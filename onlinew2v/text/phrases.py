@@ -11,28 +11,34 @@ def spans_of(tokens: list[str]) -> list[str]:
 
 
 class PhraseTable:
+    """Holds in `phrase_of` each run of two or three tokens that spells one of the phrases."""
+
     def __init__(self, phrases: Iterable[str]) -> None:
-        self._phrases = set(phrases)
-        # Most tokens open no phrase, and are passed over without a step of Python.
-        self._openings = {
-            phrase[:at] for phrase in self._phrases for at, c in enumerate(phrase) if c == "_"
-        }
+        self.phrase_of = {run: phrase for phrase in phrases for run in _runs_spelling(phrase)}
+        # Most pairs open no phrase, and are passed over without a step of Python.
+        self._opens = {run[:2] for run in self.phrase_of}.__contains__
 
     def join(self, tokens: list[str]) -> list[str]:
         """From left to right, take the longest phrase that starts at each token."""
         joined, done = [], 0
-        opens = map(self._openings.__contains__, tokens)
-        for at in itertools.compress(range(len(tokens) - 1), opens):
+        for at in itertools.compress(
+            itertools.count(), map(self._opens, itertools.pairwise(tokens))
+        ):
             if at < done:
                 continue
-            phrase, stop = f"{tokens[at]}_{tokens[at + 1]}", at + 2
-            may_go_on = phrase in self._openings and stop < len(tokens)
-            if may_go_on and (longer := f"{phrase}_{tokens[stop]}") in self._phrases:
-                phrase, stop = longer, stop + 1
-            if phrase in self._phrases:
-                joined += [*tokens[done:at], phrase]
-                done = stop
+            run = tuple(tokens[at : at + 3])
+            if run in self.phrase_of or (run := run[:2]) in self.phrase_of:
+                joined += [*tokens[done:at], self.phrase_of[run]]
+                done = at + len(run)
         return joined + tokens[done:] if done else tokens
+
+
+def _runs_spelling(phrase: str) -> Iterator[tuple[str, ...]]:
+    """A token may itself hold underscores, so there can be several."""
+    joints = [at for at, character in enumerate(phrase) if character == "_"]
+    for cuts in (*itertools.combinations(joints, 1), *itertools.combinations(joints, 2)):
+        edges = itertools.pairwise((-1, *cuts, len(phrase)))
+        yield tuple(phrase[before + 1 : after] for before, after in edges)
 
 
 def parts_of(phrase: str) -> Iterator[str]:

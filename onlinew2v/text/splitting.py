@@ -6,7 +6,6 @@ text repeats its words, and a log repeats its lines but for their digits.
 
 import array
 import functools
-import itertools
 import operator
 import re
 from collections.abc import Callable, Iterator
@@ -69,34 +68,62 @@ def split_for(name: str) -> Split:
     if name == "log":
         return _by_shape(name)
     if name == "social":
-        return _by_chunk(name, operator.methodcaller("split", " "))
-    table, split_other = _ascii_table(name), _by_chunk(name, _chunks_of_words(name))
+        return _by_chunk(_social_chunk(split_for("words")), operator.methodcaller("split", " "))
+    table, split_other = _byte_table(name), functools.cache(lambda: _beyond_ascii(name))
 
     def split(text: str) -> list[str]:
         if text.isascii():
             return text.encode().translate(table).decode().split()
-        return split_other(text)
+        return split_other()(text)
 
     return split
 
 
-def _ascii_table(name: str) -> bytes:
+def _byte_table(name: str) -> bytes:
     """For `bytes.translate`: folds letters, and turns every other ASCII character into a space."""
     pairs = zip(folding_of(name), kinds_of(name), strict=False)
-    return bytes(byte if kind == scan.LETTER else scan.SPACE for byte, kind in pairs).ljust(256)
+    spaced = bytes(byte if kind == scan.LETTER else scan.SPACE for byte, kind in pairs)
+    return spaced + bytes(range(0x80, 0x100))
 
 
-def _chunks_of_words(name: str) -> Split:
-    """Cuts at spaces, and before each character of a script that is written without them."""
-    kinds = np.frombuffer(kinds_of(name), np.uint8, 0x10000)
-    bounds = np.flatnonzero(np.diff(kinds == scan.ALONE)).reshape(-1, 2)
-    alone = "".join(f"{chr(before + 1)}-{chr(last)}" for before, last in bounds.tolist())
-    return re.compile(f"[^ ][^ {alone}]*").findall
+def _beyond_ascii(name: str) -> Split:
+    """Text with only letters and gaps needs no scan."""
+    kinds, table = kinds_of(name), _byte_table(name)
+    others = re.compile(f"[^\0-\x7f{_ranges_of(name, scan.LETTER)}]")
+    # Cuts at spaces, and before each character of a script that is written without them.
+    chunks_of = re.compile(f"[^ ][^ {_ranges_of(name, scan.ALONE)}]*").findall
+    split_by_scan = _by_chunk(functools.partial(scanned, name=name), chunks_of)
+
+    def is_gap(character: str) -> bool:
+        return kinds[ord(character)] == scan.GAP
+
+    def split(text: str) -> list[str]:
+        if match := others.search(text):
+            if not (is_gap(match[0]) and all(map(is_gap, others.findall(text)))):
+                return split_by_scan(text)
+            text = others.sub(" ", text)
+        return text.encode().translate(table).decode().split()
+
+    return split
 
 
-def _by_chunk(name: str, chunks_of: Split) -> Split:
-    tokens_of = _Memo(lambda chunk: tuple(scanned(chunk, name))).__getitem__
-    return lambda text: list(itertools.chain.from_iterable(map(tokens_of, chunks_of(text))))
+def _ranges_of(name: str, kind: int) -> str:
+    """For a regular expression: the characters of a kind, as far as two bytes can number them."""
+    is_of_kind = np.frombuffer(kinds_of(name), np.uint8, 0x10000) == kind
+    bounds = np.flatnonzero(np.diff(is_of_kind)).reshape(-1, 2)
+    return "".join(f"{chr(before + 1)}-{chr(last)}" for before, last in bounds.tolist())
+
+
+def _social_chunk(split_words: Split) -> Split:
+    """What stands between two spaces needs the scan only if a rule may apply to a sign in it."""
+    signs, ending = (re.escape(some.decode()) for some in (social.SIGNS, social.ENDING_SIGNS))
+    has_rule = re.compile(f"[{signs}].|[{ending}]").search
+    return lambda chunk: scanned(chunk, "social") if has_rule(chunk) else split_words(chunk)
+
+
+def _by_chunk(split_chunk: Split, chunks_of: Split) -> Split:
+    tokens_of = _Memo(lambda chunk: tuple(split_chunk(chunk))).__getitem__
+    return lambda text: functools.reduce(operator.iadd, map(tokens_of, chunks_of(text)), [])
 
 
 def _by_shape(name: str) -> Split:

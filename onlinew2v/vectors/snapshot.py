@@ -1,9 +1,10 @@
 """Vectors that no longer change: a base, plus the changes that have been laid over it."""
 
+import bisect
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,14 +12,13 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from onlinew2v.core.portable.pooling import word_weight
 from onlinew2v.text import Splitter, Tokenizer, decode, encode
 from onlinew2v.text.phrases import PhraseTable
 from onlinew2v.vectors.naming import Naming
-from onlinew2v.vectors.parts.columns import Column, take_runs
+from onlinew2v.vectors.parts.columns import Column, bounds_of_runs, run_at, take_runs
 from onlinew2v.vectors.parts.ngrams import Ngrams
 from onlinew2v.vectors.parts.pooling import Pooler
-from onlinew2v.vectors.parts.spans import SIMPLE_TOKENIZERS
+from onlinew2v.vectors.parts.spans import PADDING, Spans, word_hashes
 from onlinew2v.vectors.search import compact
 from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE, decay_scale_of
 from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore, inverse_lengths
@@ -40,10 +40,6 @@ def unpack_words(spellings: NDArray[np.uint8], starts: Any, stops: Any) -> list[
         decode(data[start:stop])
         for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
     ]
-
-
-def word_hashes(words: Iterable[bytes]) -> NDArray[np.uint64]:
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, words), np.uint64)
 
 
 def hash_index(arrays: Arrays) -> Arrays:
@@ -209,44 +205,44 @@ class Snapshot(VectorStore):
         return {}
 
     def find(self, words: Sequence[str]) -> RowIds:
-        remembered = list(map(self._found.get, words))
-        if None not in remembered:
-            return np.array(remembered, np.int64)
-        rows = self._search(words)
-        if len(self._found) < _REMEMBERED_WORDS:  # Not unknown ones, which anyone can make up.
-            found = zip(words, rows.tolist(), strict=True)
-            self._found.update(pair for pair in found if pair[1] != NO_ROW)
-        return rows
+        rows: list[Any] = list(map(self._found.get, words))
+        if None in rows:
+            rows = list(map(self.row_of, words))
+            if len(self._found) < _REMEMBERED_WORDS:  # Not unknown ones, which anyone can make up.
+                found = zip(words, rows, strict=True)
+                self._found.update(pair for pair in found if pair[1] != NO_ROW)
+        return np.array(rows, np.int64)
 
-    def _search(self, words: Sequence[str]) -> RowIds:
+    def row_of(self, word: str) -> int:
+        """One word's row, or NO_ROW."""
         hashes, hash_rows = self.index
-        rows = np.full(len(words), NO_ROW)
-        if len(hashes):
-            wanted = word_hashes(map(encode, words))
-            places = np.minimum(hashes.searchsorted(wanted), len(hashes) - 1)
-            is_there = hashes[places] == wanted
-            is_there &= self.line_of_row[hash_rows[places]] != NO_ROW
-            rows[is_there] = hash_rows[places[is_there]]
-        if not self.later_rows:
-            return rows
-        # Some rows have changed hands since the base, so only the spelling tells.
-        claims = [(i, row) for i, row in enumerate(rows.tolist()) if row != NO_ROW]
-        claims += [(i, row) for i, word in enumerate(words) for row in self._later_rows_of(word)]
-        rows[:] = NO_ROW
-        held = self.words(np.array([row for _, row in claims], np.int64))
-        for (i, row), word in zip(claims, held, strict=True):
-            if word == words[i]:
-                rows[i] = row
-        return rows
+        wanted = xxhash.xxh3_64_intdigest(spelled := encode(word))
+        place = bisect.bisect_left(hashes.data, wanted)
+        is_in_base = place < len(hashes) and hashes.item(place) == wanted
+        claims = [hash_rows.item(place)] if is_in_base else []
+        for row in (*claims, *self.later_rows.get(word, ())):
+            line = self.line_of_row.item(row) if row < len(self.line_of_row) else NO_ROW
+            # If some rows have changed hands since the base, only the spelling tells.
+            if line != NO_ROW and not (self.later_rows and self._spelling(line) != spelled):
+                return row
+        return NO_ROW
 
-    def _later_rows_of(self, word: str) -> list[int]:
-        extent, rows = len(self.line_of_row), self.later_rows.get(word, ())
-        return [row for row in rows if row < extent and self.line_of_row[row] != NO_ROW]
+    def _spelling(self, line: int) -> bytes:
+        return run_at(self.columns["spellings"], self.columns["spelling_ends"], line).tobytes()
 
     def words(self, rows: RowIds) -> list[str]:
         spellings, lengths = self._runs("spellings", rows)
         stops = np.cumsum(lengths)
-        return unpack_words(spellings, stops - lengths, stops)
+        if len(rows) < _WORDS_AT_A_TIME or not spellings.all():
+            return unpack_words(spellings, stops - lengths, stops)
+        return decode(np.insert(spellings, stops[:-1], 0)).split("\0")
+
+    def spans(self, rows: RowIds) -> Spans:
+        """The words in these rows, with no string made for any."""
+        column = self.columns["spellings"]
+        starts, stops = bounds_of_runs(self.columns["spelling_ends"], self.line_of_row[rows])
+        parts = column.base, column.extra[: column.used], PADDING
+        return Spans(b"".join(parts), starts, stops)  # type: ignore[arg-type]
 
     def _runs(self, name: str, rows: RowIds) -> tuple[NDArray[Any], ...]:
         values, ends = self.columns[name], self.columns[_RUN_COLUMNS[name]]
@@ -265,11 +261,19 @@ class Snapshot(VectorStore):
         vectors = self.columns["vectors"].take(self.line_of_row[rows])
         for first in range(0, len(rows), _WORDS_AT_A_TIME) if self._adds_ngrams else ():
             block = slice(first, first + _WORDS_AT_A_TIME)
-            vectors[block] += self._ngrams.means(*self._runs("word_ngrams", rows[block]))[0]
+            vectors[block] += self.ngrams.means(*self._runs("word_ngrams", rows[block]))[0]
         return vectors
 
-    @property
-    def _ngrams(self) -> Ngrams:
+    def vector(self, row: int) -> Vectors:
+        """`vectors` for one row, in a fraction of its time and the same but for rounding."""
+        line, columns = self.line_of_row.item(row), self.columns
+        if not self._adds_ngrams:
+            return columns["vectors"].at(line)
+        buckets = run_at(columns["word_ngrams"], columns["word_ngram_ends"], line)
+        return columns["vectors"].at(line) + self.ngrams.mean(buckets)[0]
+
+    @functools.cached_property
+    def ngrams(self) -> Ngrams:
         return Ngrams(self.columns["ngram_vectors"], self.line_of_bucket, self.meta["subwords"])
 
     @functools.cached_property
@@ -313,7 +317,7 @@ class Snapshot(VectorStore):
         return self.memoized("compact search", shrinkage, build)
 
     @functools.cached_property
-    def _phrases(self) -> PhraseTable | None:
+    def phrases(self) -> PhraseTable | None:
         if not self.meta.get("phrases"):
             return None
         rows = self.rows()
@@ -322,32 +326,19 @@ class Snapshot(VectorStore):
 
     def tokenize(self, sentence: Any) -> list[str]:
         tokens = self.tokenizer.tokens(sentence)
-        return self._phrases.join(tokens) if self._phrases else tokens
+        return self.phrases.join(tokens) if self.phrases else tokens
 
     @functools.cached_property
-    def _pooler(self) -> Pooler:
-        return Pooler(self.vector_size)
+    def pooler(self) -> Pooler:
+        return Pooler(self)
 
-    def embed_one(self, sentence: Any) -> Vectors:
-        return self._pooler.pool_one(self.tokenize(sentence), self._weigh)
+    def is_pooled(self) -> bool:
+        """Whether any text has been embedded."""
+        return "pooler" in vars(self) and self.pooler.is_used
+
+    @functools.cached_property
+    def embed_one(self) -> Callable[[Any], Vectors]:
+        return self.pooler.embedder()
 
     def embed(self, sentences: Iterable[Any]) -> Vectors:
-        is_simple = self.tokenizer.name in SIMPLE_TOKENIZERS and not self._phrases
-        simple_tokenizer = self.tokenizer.name if is_simple else None
-        return self._pooler.pool_many(sentences, self.tokenize, simple_tokenizer, self._weigh)
-
-    def _weigh(self, words: list[str]) -> Vectors:
-        """Each word's vector times its weight in a text, followed by that weight."""
-        weighted = np.zeros((len(words), self.vector_size + 1), np.float32)
-        rows = self._search(words)
-        known = np.flatnonzero(rows != NO_ROW)
-        shares = self.counts(rows[known]) / (self.meta["total"] or 1)
-        weights = word_weight(shares, self.meta["pooling"] == "weighted").astype(np.float32)
-        weighted[known, :-1] = self.vectors(rows[known]) * weights[:, None]
-        weighted[known, -1] = weights
-        unknown = np.flatnonzero(rows == NO_ROW) if self.has_subwords else rows[:0]
-        for first in range(0, len(unknown), _WORDS_AT_A_TIME):
-            block = unknown[first : first + _WORDS_AT_A_TIME]
-            buckets, counts = self._ngrams.buckets_of([words[i] for i in block])
-            weighted[block, :-1], weighted[block, -1] = self._ngrams.means(buckets, counts)
-        return weighted
+        return self.pooler.embed_many(sentences)

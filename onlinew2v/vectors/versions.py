@@ -68,6 +68,8 @@ class Versioned:
         >>> folder.cleanup()
         """
         follower = Follower(open_folder(directory), version, tokenizer, mapped)
+        if not mapped:
+            follower.snapshot.pooler.prepare()
         return cls(follower.snapshot, follower)
 
     def refresh(self) -> bool:
@@ -90,9 +92,11 @@ class Versioned:
     def _follow(self, version: int | None) -> bool:
         follower = self._following()
         with self._refreshing.setdefault(os.getpid(), threading.Lock()):
-            before = self._store
+            before = follower.snapshot
             try:
                 follower.move_to(version)
+                if before.is_pooled():  # Other threads go on with the old version meanwhile.
+                    follower.snapshot.pooler.prepare()
             finally:
                 self._store = follower.snapshot
             return self._store is not before

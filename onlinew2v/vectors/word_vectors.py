@@ -192,7 +192,8 @@ class WordVectors(Ranking, Recommending, Files):
         >>> wv.embed("The man who would be king").tolist()
         [2.0, 0.0, 1.0]
         """
-        return self._store.embed_one(sentence)
+        store = self._store  # A refresh in another thread must not free it meanwhile.
+        return store.embed_one(sentence)
 
     def embed_many(self, sentences: Iterable[Sentence]) -> Vectors:
         """A matrix with the result of `embed` for each sentence.

@@ -31,7 +31,9 @@ from onlinew2v.core.portable.scan import (
 )
 
 _HASH, _DOLLAR, _PLUS, _APOSTROPHE, _AMPERSAND = b"#$+'&"
-_HAS_RULE = bytes(byte in b"#$&'(+,-./:;<=>@\\^" for byte in range(256))
+# The punctuation that has a rule, and that which can belong to a token though a space follows.
+SIGNS, ENDING_SIGNS = b"#$&'(+,-./:;<=>@\\^", b"+#"
+_HAS_RULE = bytes(byte in SIGNS for byte in range(256))
 _FACES = tuple(rb"<3 </3 ^_^ ^-^ ^.^ ^^ -_- -.- >_< >.< ._. ;_; \o/ >:( >:-( >:) (-: (:".split())
 _NAME_ENDINGS = (b"js", b"net", b"io", b"ai", b"py")
 _DOMAINS = (b"com", b"org", b"edu", b"gov", b"co.uk", b"ac.uk")
@@ -57,8 +59,7 @@ def find_social_tokens(
             sign += 1
         _, count = find_tokens(text, at, sign, NO_BYTE, kinds, folded, edges, count)
         at = sign + 1
-        # Most punctuation stands before a space, where only these two belong to a token.
-        if byte_at(text, at, start, stop) > SPACE or is_among(text[sign], b"+#"):
+        if byte_at(text, at, start, stop) > SPACE or is_among(text[sign], ENDING_SIGNS):
             end, count = read_sign(text, start, stop, sign, kinds, edges, first, count)
             at = max(at, end)
     return stop, count

@@ -38,6 +38,30 @@ class Column:
         taken[is_extra] = self.extra.take(lines[is_extra] - len(self.base), axis=0)
         return taken
 
+    def at(self, line: int) -> Any:
+        """One line, which is far quicker than `take`."""
+        return self.base[line] if line < len(self.base) else self.extra[line - len(self.base)]
+
+    def sums(self, lines: NDArray[Any], weights: NDArray[Any], bounds: NDArray[Any]) -> Any:
+        """`weighted_sums` of this column."""
+        if not self.used:
+            return weighted_sums(self.base, lines, weights, bounds)
+        sums = np.zeros((len(bounds) - 1, *self.base.shape[1:]), self.base.dtype)
+        for part, first in ((self.base, 0), (self.extra, len(self.base))):
+            its = np.flatnonzero((lines >= first) & (lines < first + len(part)))
+            sums += weighted_sums(part, lines[its] - first, weights[its], its.searchsorted(bounds))
+        return sums
+
+
+def weighted_sums(
+    matrix: NDArray[Any], lines: NDArray[Any], weights: NDArray[Any], bounds: NDArray[Any]
+) -> NDArray[Any]:
+    """For each two bounds, the sum of the lines between them times their weights, in order."""
+    from scipy.sparse import csr_array  # Slow to import, and only needed here.
+
+    members = weights, lines.astype(np.int32, copy=False), bounds.astype(np.int32)
+    return csr_array(members, (len(bounds) - 1, len(matrix))) @ matrix
+
 
 def bounds_of_runs(ends: Column, lines: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Where these lines' runs start and stop, in a column that holds all runs end to end."""
@@ -50,3 +74,9 @@ def take_runs(values: Column, ends: Column, lines: NDArray[Any]) -> tuple[NDArra
     lengths = stops - starts
     shifts = np.repeat(stops - np.cumsum(lengths), lengths)
     return values.take(shifts + np.arange(len(shifts))), lengths
+
+
+def run_at(values: Column, ends: Column, line: int) -> NDArray[Any]:
+    """One line's run."""
+    start, stop, based = int(ends.at(line - 1)) if line else 0, int(ends.at(line)), len(values.base)
+    return values.base[start:stop] if start < based else values.extra[start - based : stop - based]

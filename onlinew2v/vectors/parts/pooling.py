@@ -1,10 +1,10 @@
-"""Turn texts into vectors without Numba, from a cache of the words that texts use."""
+"""Turn texts into vectors without Numba: one through `word_table`, many through `spans`."""
 
-import itertools
-import threading
+import functools
+import operator
+import weakref
 from collections.abc import Callable, Iterable, Iterator
-from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,142 +12,179 @@ from numpy.typing import NDArray
 from onlinew2v.errors import SentenceError
 from onlinew2v.text.cleaning import ESCAPE
 from onlinew2v.text.sentences import require_sentences
-from onlinew2v.vectors.parts.spans import LineCache, Spans
-from onlinew2v.vectors.store import Vectors
+from onlinew2v.vectors.parts import word_table
+from onlinew2v.vectors.parts.columns import weighted_sums
+from onlinew2v.vectors.parts.phrases import PhraseIndex
+from onlinew2v.vectors.parts.spans import SIMPLE_TOKENIZERS, KeyIndex, Spans, bounds_of, translation
+from onlinew2v.vectors.parts.weighing import WORDS_AT_A_TIME, Weights
+from onlinew2v.vectors.parts.word_table import GrowingTable, Pool, TableFullError
+from onlinew2v.vectors.store import NO_ROW, RowIds, Vectors
 
-# Gives one line for each word: its vector times its weight, and then that weight.
-Weigher = Callable[[list[str]], Vectors]
+if TYPE_CHECKING:
+    from onlinew2v.vectors.snapshot import Snapshot
 
-# The cache starts anew at either limit. The second counts characters of spellings.
-_CACHE_BYTES, _CACHE_CHARACTERS = 1 << 26, 1 << 22
-_BYTES_PER_ENTRY = 100  # Of the dict.
-_TOKENS_AT_A_TIME = 1 << 15
-_CHARACTERS_AT_A_TIME = 2 * _TOKENS_AT_A_TIME  # So few cannot hold more tokens than that.
+_TOKENS_AT_A_TIME = word_table.MOST_ADDED
+_CHARACTERS_AT_A_TIME = 1 << 17
 _CHARACTERS_PER_TOKEN = 6
-_MOST_GATHERED_TOKENS = 256  # A longer sentence is summed without a copy of its vectors.
-_NO_WEIGHT = 0  # The line of all words that have no vector.
-_ONES = [np.ones(count, np.float32) for count in range(_MOST_GATHERED_TOKENS + 1)]
+_LEAST_BATCH = 16  # Fewer sentences are embedded sooner one by one.
+_MOST_LISTED_WORDS = 250_000  # Their dict takes about 35 MB.
+_MOST_COMPOSED_WORDS = 1 << 14  # To add up a word's n-grams ahead of need costs 3 microseconds.
 
-
-class _Table:
-    """Weighted vectors, and each word's line. Lines never change, so reads need no lock."""
-
-    def __init__(self, width: int) -> None:
-        # Memory that has not been written to is not resident.
-        capacity = _CACHE_BYTES // (4 * width + _BYTES_PER_ENTRY) + _TOKENS_AT_A_TIME + 2
-        self.values = np.zeros((capacity, width), np.float32)
-        self.line_of_word: dict[str, int] = {}
-        self.line_cache = LineCache()
-        self._used, self._characters = 1, 0
-        self._adding = threading.Lock()
-
-    def lines(self, words: list[str], weigh: Weigher) -> NDArray[np.int32]:
-        """Raises `_Full` if some words are new and there is no room for them."""
-        line_of = self.line_of_word.__getitem__
-        try:
-            return np.fromiter(map(line_of, words), np.int32, len(words))
-        except KeyError:
-            with self._adding:
-                new = set(itertools.filterfalse(self.line_of_word.__contains__, words))
-                self._add(list(new), weigh)
-            return np.fromiter(map(line_of, words), np.int32, len(words))
-
-    def _add(self, words: list[str], weigh: Weigher) -> None:
-        size = self.values[: self._used].nbytes + _BYTES_PER_ENTRY * len(self.line_of_word)
-        if size > _CACHE_BYTES or self._characters > _CACHE_CHARACTERS:
-            raise _Full
-        weighted = weigh(words)
-        has_weight = weighted[:, -1] > 0
-        lines = np.where(has_weight, self._used - 1 + np.cumsum(has_weight), _NO_WEIGHT)
-        self.values[lines[has_weight]] = weighted[has_weight]
-        self._used += int(has_weight.sum())
-        self._characters += sum(map(len, words))
-        self.line_of_word.update(zip(words, lines.tolist(), strict=True))
-
-
-class _Full(Exception):
-    """A table has reached its limit."""
+Totals = tuple[Vectors, NDArray[Any]]  # For each sentence: its weighted sum, and its weight.
 
 
 class Pooler:
-    """Averages word vectors.
+    """Averages the word vectors of a snapshot, which must outlive it."""
 
-    Each call is given `weigh`, since to keep it would tie a snapshot's memory up in a cycle.
-    """
+    def __init__(self, snapshot: "Snapshot") -> None:
+        # A cycle would keep an old version's memory until the collector ran.
+        self._snapshot: Snapshot = weakref.proxy(snapshot)
+        self._weights = Weights(self._snapshot)
+        self.is_used = False
 
-    def __init__(self, vector_size: int) -> None:
-        self._width = vector_size + 1
-        self._table = _Table(self._width)
+    def prepare(self) -> None:
+        """Build now what the first sentences would have to wait for."""
+        _ = self._pool, self._snapshot.has_subwords or self._indexes
 
-    def pool_one(self, tokens: list[str], weigh: Weigher) -> Vectors:
-        if len(tokens) > _MOST_GATHERED_TOKENS:
-            return self._pool_tokens([tokens], weigh)[0]
-        table = self._table
-        known = table.line_of_word
-        try:
-            # The quickest way, but it gives a tuple only for two or more.
-            lines = itemgetter(*tokens)(known) if len(tokens) > 1 else [known[t] for t in tokens]
-        except KeyError:
-            table, lines = self._with_room(lambda table: table.lines(tokens, weigh))
-        total = _ONES[len(tokens)].dot(table.values.take(lines, 0))
-        return total[:-1] / (total[-1] or 1)
+    def embedder(self) -> Callable[[Any], Vectors]:
+        """A function from one sentence to its vector."""
+        self.is_used = True
+        tokenize, phrases = self._snapshot.tokenizer.tokens, self._snapshot.phrases
+        pool, most, name = self._pool, word_table.MOST_TOKENS, self._snapshot.tokenizer.name
+        spacing = translation(name) if name in SIMPLE_TOKENIZERS else None
 
-    def _pool_tokens(self, sentences: list[list[str]], weigh: Weigher) -> Vectors:
-        tokens = list(itertools.chain.from_iterable(sentences))
-        bounds = np.cumsum([0, *map(len, sentences)])
-        totals = np.zeros((len(sentences), self._width), np.float32)
-        for first in range(0, len(tokens), _TOKENS_AT_A_TIME):
-            spans = Spans.of_tokens(tokens[first : first + _TOKENS_AT_A_TIME])
-            totals += self._totals(spans, (bounds - first).clip(0, len(spans.starts)), weigh)
-        return _means(totals)
+        def embed(sentence: Any) -> Vectors:
+            if spacing and type(sentence) is str and sentence.isascii() and ESCAPE not in sentence:
+                tokens = sentence.encode().translate(spacing).decode().split()
+            else:
+                tokens = tokenize(sentence)
+            if phrases:
+                tokens = phrases.join(tokens)
+            return pool(tokens) if len(tokens) <= most else self._pool_long(tokens)
 
-    def _totals(self, spans: Spans, bounds: NDArray[Any], weigh: Weigher) -> Vectors:
-        """The sum of the weighted vectors of the tokens between each two bounds."""
-        from scipy.sparse import csr_array  # Slow to import, and only needed here.
+        return embed
 
-        table, lines = self._with_room(
-            lambda table: table.line_cache.lines(spans, lambda words: table.lines(words, weigh))
-        )
-        members = np.ones(len(lines), np.float32), lines, bounds.astype(np.int32)
-        return csr_array(members, (len(bounds) - 1, len(table.values))) @ table.values
-
-    def _with_room(self, find_lines: Callable[[_Table], Any]) -> tuple[_Table, Any]:
-        """Find lines in the table, or in a new one if that is full."""
-        table = self._table
-        try:
-            return table, find_lines(table)
-        except _Full:
-            table = _Table(self._width)
-            lines = find_lines(table)
-            self._table = table
-            return table, lines
-
-    def pool_many(
-        self,
-        sentences: Iterable[Any],
-        tokenize: Callable[[Any], list[str]],
-        simple_tokenizer: str | None,
-        weigh: Weigher,
-    ) -> Vectors:
-        """With `simple_tokenizer`, which must split as `tokenize` does, ASCII takes a short cut."""
-        parts = []
-        for texts, others in _batches(sentences, tokenize, simple_tokenizer is not None):
-            part = np.empty((len(texts) + len(others), self._width - 1), np.float32)
+    def embed_many(self, sentences: Iterable[Any]) -> Vectors:
+        """A vector for each text or list of tokens."""
+        snapshot, parts, self.is_used = self._snapshot, [], True
+        # The n-grams of an unknown word need its spelling.
+        keeps_ascii = snapshot.tokenizer.name in SIMPLE_TOKENIZERS and not snapshot.has_subwords
+        for texts, others in _batches(sentences, snapshot.tokenizer.tokens, keeps_ascii):
+            part = np.empty((len(texts) + len(others), snapshot.vector_size), np.float32)
             is_text = np.ones(len(part), bool)
+            is_text[list(others)] = False
+            if texts:
+                part[is_text] = self._pool_texts(texts)
             if others:
-                is_text[list(others)] = False
-                part[~is_text] = self._pool_tokens(list(others.values()), weigh)
-            if texts and simple_tokenizer:
-                spans, bounds = Spans.of_ascii(texts, simple_tokenizer)
-                part[is_text] = _means(self._totals(spans, bounds, weigh))
+                part[~is_text] = self._pool_lists(list(others.values()))
             parts.append(part)
         return np.concatenate(parts)
 
+    def _pool_texts(self, texts: list[str]) -> Any:
+        if len(texts) < _LEAST_BATCH:
+            return list(map(self._snapshot.embed_one, texts))
+        spans, bounds = Spans.of_ascii(texts, self._snapshot.tokenizer.name)
+        return _means(*self._span_totals(spans, bounds, joins=True))
 
-def _means(totals: Vectors) -> Vectors:
-    weights = totals[:, -1:].copy()
-    weights[weights == 0] = 1
-    return np.divide(totals[:, :-1], weights)
+    def _pool_lists(self, sentences: list[list[str]]) -> Any:
+        snapshot = self._snapshot
+        if len(sentences) < _LEAST_BATCH:
+            return list(map(snapshot.embed_one, sentences))
+        if snapshot.has_subwords and snapshot.phrases:
+            sentences = list(map(snapshot.phrases.join, sentences))
+        tokens: list[str] = functools.reduce(operator.iadd, sentences, [])
+        return _means(*self._totals(tokens, bounds_of(sentences), joins=True))
+
+    def _pool_long(self, tokens: list[str]) -> Vectors:
+        firsts = range(0, len(tokens), _TOKENS_AT_A_TIME)
+        pieces = (tokens[first : first + _TOKENS_AT_A_TIME] for first in firsts)
+        totals = (self._totals(piece, bounds_of([piece]), joins=False) for piece in pieces)
+        return _means(*(np.sum(parts, 0) for parts in zip(*totals, strict=True)))[0]
+
+    def _totals(self, tokens: list[str], bounds: NDArray[Any], joins: bool) -> Totals:
+        if not self._snapshot.has_subwords:
+            return self._span_totals(Spans.of_tokens(tokens), bounds, joins)
+        table, lines = self._tables.use(GrowingTable.lines_of_many, tokens)
+        totals = weighted_sums(table.matrix, lines, np.ones(len(lines), np.float32), bounds)
+        return totals[:, :-1], totals[:, -1]
+
+    def _span_totals(self, spans: Spans, bounds: NDArray[Any], joins: bool) -> Totals:
+        (words, phrases), keys = self._indexes, spans.keys()
+        lines = words.find(keys)
+        if phrases and joins:
+            phrases.join(keys, lines, bounds)
+        known = np.flatnonzero(lines != NO_ROW)
+        lines, bounds = lines.take(known), known.searchsorted(bounds)
+        if self._weights.are_equal:
+            weights, running = np.ones(len(lines), np.float32), bounds
+        else:
+            weights = self._weights.of_line.take(lines)
+            running = np.append(0, np.cumsum(weights, dtype=np.float64))[bounds]
+        return self._snapshot.columns["vectors"].sums(lines, weights, bounds), np.diff(running)
+
+    @functools.cached_property
+    def _indexes(self) -> tuple[KeyIndex, PhraseIndex | None]:
+        snapshot, rows = self._snapshot, self._snapshot.rows()
+        words = KeyIndex(snapshot.spans(rows).keys(), snapshot.line_of_row[rows])
+        return words, PhraseIndex(snapshot.phrases, words) if snapshot.phrases else None
+
+    @functools.cached_property
+    def _tables(self) -> "_Tables":
+        return _Tables(self._snapshot, self._weights)
+
+    @functools.cached_property
+    def _pool(self) -> Pool:
+        """From the snapshot's own matrix if that will do, or else from a copy of all or part."""
+        snapshot, is_plain = self._snapshot, self._weights.are_equal
+        if not snapshot.has_subwords and len(snapshot) <= _MOST_LISTED_WORDS:
+            rows, vectors = _most_frequent(snapshot, len(snapshot)), snapshot.columns["vectors"]
+            if is_plain and not vectors.used:
+                lines: NDArray[Any] = snapshot.line_of_row[rows]
+                return word_table.pool_of(snapshot.words(rows), lines, vectors.base, False)
+            if len(rows) <= word_table.most_words(snapshot.vector_size):
+                copy = snapshot.vectors(rows) if is_plain else self._weights.weigh_rows(rows)
+                lines = np.arange(len(rows))
+                return word_table.pool_of(snapshot.words(rows), lines, copy, not is_plain)
+        use = self._tables.use
+        return lambda tokens: use(GrowingTable.pool, tokens)[1]
+
+
+class _Tables:
+    """A table that starts with the most frequent words, and starts again when it is full."""
+
+    def __init__(self, snapshot: "Snapshot", weights: Weights) -> None:
+        self._snapshot, self._weights = snapshot, weights
+        self._table = self._new_table()
+
+    def use(self, method: Callable[..., Any], tokens: list[str]) -> tuple[GrowingTable, Any]:
+        table = self._table
+        try:
+            return table, method(table, tokens)
+        except TableFullError:
+            table = self._new_table()
+            result = method(table, tokens)  # Before another thread can fill it.
+            self._table = table
+            return table, result
+
+    def _new_table(self) -> GrowingTable:
+        snapshot, most = self._snapshot, word_table.most_words(self._snapshot.vector_size)
+        most = min(most, _MOST_COMPOSED_WORDS) if snapshot.has_subwords else most
+        rows = _most_frequent(snapshot, most)
+        table = GrowingTable(snapshot.vector_size, self._weights.weigh)
+        for first in range(0, len(rows), WORDS_AT_A_TIME):
+            some = rows[first : first + WORDS_AT_A_TIME]
+            table.add(snapshot.words(some), self._weights.weigh_rows(some))
+        return table
+
+
+def _most_frequent(snapshot: "Snapshot", count: int) -> RowIds:
+    """In this order, the words that texts use most share the CPU's cache lines."""
+    rows = snapshot.rows()
+    return rows[np.argsort(-snapshot.counts(rows))[:count]]
+
+
+def _means(sums: Vectors, weights: NDArray[Any]) -> Vectors:
+    return sums / np.where(weights, weights, 1).astype(np.float32)[:, None]
 
 
 def _batches(

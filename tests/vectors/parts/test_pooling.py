@@ -1,7 +1,9 @@
 """Published vectors embed as the live model does, whichever way a sentence takes."""
 
+import gc
 import random
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,7 +11,8 @@ import pytest
 from helpers import trained
 
 from onlinew2v import SentenceError, WordVectors
-from onlinew2v.vectors.parts import pooling
+from onlinew2v.vectors.parts import pooling, word_table
+from onlinew2v.vectors.word_vectors import store_of
 
 # Some share their first or last eight bytes, or both, and some hold a separator.
 PIECES = ["a", "B", "abcdefgh", "abcdefghi", "12345678", "é", "中", "_", "\0", "'", "\x1b[1m", "#"]
@@ -41,6 +44,7 @@ def assert_embeds_alike(served, live, sentences):
         {"tokenizer": "social"},
         {"tokenizer": "log"},
         {"subwords": (2, 4)},
+        {"subwords": (3, 6), "pooling": "weighted", "phrases": True},
     ],
     ids=str,
 )
@@ -49,11 +53,16 @@ def test_any_sentence_embeds_as_in_the_model(arguments):
     assert_embeds_alike(model.wv.snapshot(), model.wv, random_sentences(300, 1))
 
 
-def test_threads_share_a_cache_that_keeps_filling_up(monkeypatch):
-    monkeypatch.setattr(pooling, "_CACHE_BYTES", 5000)
+@pytest.mark.parametrize("subwords", [None, (2, 4)])
+def test_threads_share_a_table_that_keeps_filling_up(monkeypatch, subwords):
+    monkeypatch.setattr(word_table, "_TABLE_BYTES", 150_000)
+    monkeypatch.setattr(word_table, "_BYTES_PER_WORD", 500)
+    monkeypatch.setattr(word_table, "MOST_TOKENS", 20)
+    monkeypatch.setattr(word_table, "most_words", lambda vector_size: 20)
+    monkeypatch.setattr(pooling, "_MOST_LISTED_WORDS", 0)
     monkeypatch.setattr(pooling, "_TOKENS_AT_A_TIME", 300)
     monkeypatch.setattr(pooling, "_CHARACTERS_AT_A_TIME", 600)
-    model = trained(random_sentences(300, 0))
+    model = trained(random_sentences(300, 0), subwords=subwords)
     served, long = model.wv.snapshot(), " ".join(model.wv.index_to_key * 3)
     with ThreadPoolExecutor(3) as pool:
         batches = [[*random_sentences(100, seed), long] for seed in range(3)]
@@ -100,3 +109,30 @@ def test_phrases_are_joined_alike_as_they_come_and_go(tmp_path):
         seen.append({token for found in tokens for token in found})
     assert "hong_kong" in seen[0] - seen[-1]
     assert "bank_of_england" in seen[-1]
+
+
+@pytest.mark.parametrize("arguments", [{}, {"pooling": "weighted"}, {"subwords": (2, 4)}], ids=str)
+def test_words_embed_alike_as_their_rows_change_hands(tmp_path, arguments):
+    model = trained(random_sentences(300, 0), **arguments)
+    model.publish(tmp_path)
+    served = WordVectors.open(tmp_path)
+    for seed in range(1, 4):
+        model.forget(model.wv.index_to_key[seed:12:4])
+        model.learn_many(random_sentences(3, seed))
+        model.publish(tmp_path)
+        served.refresh()
+        assert_embeds_alike(served, model.wv, random_sentences(100, 0) + random_sentences(3, seed))
+    assert list(tmp_path.glob("*.delta"))
+
+
+@pytest.mark.parametrize("subwords", [None, (2, 4)])
+def test_a_version_that_has_embedded_is_freed_without_the_collector(subwords):
+    served = trained(random_sentences(50, 0), subwords=subwords).wv.snapshot()
+    served.embed("a b"), served.embed_many(random_sentences(50, 1))
+    references = [weakref.ref(store_of(served)), weakref.ref(store_of(served).pooler)]
+    gc.disable()
+    try:
+        del served
+        assert [reference() for reference in references] == [None, None]
+    finally:
+        gc.enable()
