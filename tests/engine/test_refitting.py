@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from onlinew2v import NoCountsError, SettingsError, UnknownWordError, Word2Vec, WordVectors
 from onlinew2v.core.parts import pairs
+from onlinew2v.core.parts.matrix import padded
 from onlinew2v.engine.training import refitting, tall
 from onlinew2v.model import trainer_of
 
@@ -35,7 +36,7 @@ def plain_pmi(counts):
 def plain_refit(state, size):
     """The method of docs/refit.md, with dense matrices and an SVD at every step."""
     counts = dense_counts(state)
-    ppmi = (plain_pmi(counts) - 0.15).clip(0)
+    ppmi = (plain_pmi(counts) - 0.4).clip(0)
     olds = [
         matrix.rows(len(counts), size).astype(float) for matrix in (state.inputs, state.outputs)
     ]
@@ -47,7 +48,7 @@ def plain_refit(state, size):
     start = unit(olds[0]) * np.sqrt(np.count_nonzero(counts, axis=1))[:, None]
     contexts = ppmi.T @ with_singular_values(start, 0)
     words = ppmi @ with_singular_values(contexts, 0)
-    inertia = 0.5 + state.vocab.counts[: len(counts), None] / 2000
+    inertia = 0.35 + state.vocab.counts[: len(counts), None] / 2000
     for fitted, old in zip((words, contexts), olds, strict=True):
         fitted = unit(with_singular_values(fitted, 0.6))
         fitted = unit(fitted - fitted.mean(axis=0))
@@ -70,6 +71,15 @@ def test_a_refit_matches_numpy(size, monkeypatch):
         errors = np.linalg.norm(matrix.rows(len(rows), size) - rows, axis=1)
         assert (errors / np.linalg.norm(rows, axis=1)).max() < 0.03  # From rounding to bytes.
         assert not matrix.rows(len(rows), matrix.stride)[:, size:].any()
+
+
+def test_a_sampled_gram_matrix_is_near_the_whole_when_kinds_of_words_alternate():
+    rows = np.zeros((24_000, padded(4)), np.float32)
+    rows[np.arange(len(rows)), np.arange(len(rows)) % 4] = 1
+    blocks = tall.Blocks(np.full(len(rows), 20), padded(4), threads=1)
+    matrix = tall.Tall(np.zeros(len(rows) * 64, np.int8), 4, blocks)
+    gram = matrix.fill(lambda block, target: np.copyto(target, rows[block]))
+    assert gram == pytest.approx(6000 * np.eye(4), rel=0.25)
 
 
 def test_cooccurring_lists_discounted_pmi():
@@ -96,13 +106,21 @@ def test_refits_find_topics_that_small_steps_miss(arguments):
     assert topic_purity(refitted.wv) > 0.9
 
 
-def test_refits_come_as_the_stream_grows_by_a_fifth_until_one_half_life():
-    model, times = trained([], half_life=4000), []
-    for sentence in topic_sentences(1000):
+@pytest.mark.parametrize(
+    ("size", "half_life", "expected"),
+    [
+        (16, 4000, [2000, 2400, 2880, 3456, 4000]),
+        (50, 18_000, [2000, 4000, 6500, 9000, 11_500, 14_000, 16_800, 18_000]),
+    ],
+    ids=["by a fifth", "wide vectors wait longer at first"],
+)
+def test_refits_come_as_the_stream_grows_until_one_half_life(size, half_life, expected):
+    model, times = trained([], vector_size=size, half_life=half_life), []
+    for sentence in topic_sentences(2600):
         model.learn_one(sentence)
         if trainer_of(model).state.pairs.refits > len(times):
             times.append(model.stats.tokens)
-    assert times == pytest.approx([2000, 2400, 2880, 3456, 4000], abs=60)
+    assert times == pytest.approx(expected, rel=0.015)
     assert model.stats.pairs == 0
 
 

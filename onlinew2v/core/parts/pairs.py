@@ -287,15 +287,16 @@ def _merge(pairs: Pairs, new: I64, stop: int) -> None:
     # leaves a hole at the front of what was written, which is closed afterwards.
     old, end = pairs.size, pairs.size + distinct
     at = end
-    while distinct:
-        ours, theirs = entries[old - 1] if old else -1, new[distinct - 1]
-        takes_ours = ours >> COUNT_BITS >= theirs >> COUNT_BITS
-        takes_theirs = theirs >> COUNT_BITS >= ours >> COUNT_BITS
-        total = (ours & MAX_COUNT) * takes_ours + (theirs & MAX_COUNT) * takes_theirs
-        at -= 1
-        entries[at] = max(ours, theirs) & ~MAX_COUNT | min(total, MAX_COUNT)
-        old -= takes_ours
-        distinct -= takes_theirs
+    for i in range(distinct - 1, -1, -1):
+        item = new[i]
+        while old and entries[old - 1] > item | MAX_COUNT:
+            old, at = old - 1, at - 1
+            entries[at] = entries[old]
+        ours = entries[old - 1] if old else -1
+        is_same = (ours ^ item) >> COUNT_BITS == 0
+        total = min((item & MAX_COUNT) + (ours & MAX_COUNT) * is_same, MAX_COUNT)
+        old, at = old - is_same, at - 1
+        entries[at] = item & ~MAX_COUNT | total
     for i in range(end - at):
         entries[old + i] = entries[at + i]
     pairs.size, pairs.merged = old + end - at, stop

@@ -24,12 +24,12 @@ from onlinew2v.engine.training.tall import Blocks, Dense, Tall
 from onlinew2v.vectors.store import normalized
 
 CONTEXT_SMOOTHING = 0.75  # Without it, PMI overrates rare contexts.
-_SHIFT = 0.15  # Taken off every PMI, since the weakest associations are mostly chance.
+_SHIFT = 0.4  # Taken off every PMI, since the weakest associations are mostly chance.
 _MOST_FLOATS = 1 << 25  # In a tall matrix, which bounds a refit's memory and its pause.
-_ANCHORS = 2000  # The most frequent words, which set the fit's centre and its rotation.
+_ANCHORS = 1000  # The most frequent words, which set the fit's centre and its rotation.
 # The old direction weighs this much against the new, and 1 more for every so many occurrences:
 # gradient steps have learned frequent words well, and moving those spoils the predictions.
-_INERTIA, _OCCURRENCES_PER_INERTIA = 0.5, 2000.0
+_INERTIA, _OCCURRENCES_PER_INERTIA = 0.35, 2000.0
 _START_POWER = 0.5  # A word's weight in the starting basis is its number of partners to this.
 _SINGULAR_POWER = 0.6  # A little over the usual square root, which helps analogies.
 _NOISE = 1e-5  # Smaller eigenvalues, relative to the largest, are lost in rounding to bytes.
@@ -73,11 +73,11 @@ class _Fitting:
         self._state, pairs = state, state.pairs
         totals, partners = word_totals(state)
         self.rows = rows = _most_frequent(totals, _MOST_FLOATS // state.inputs.stride)
-        self._anchors = _most_frequent(totals[rows], _ANCHORS)
+        self._anchors = _most_frequent(totals[rows], max(_ANCHORS, 4 * state.inputs.size))
         self._partners = partners[rows]
         entries, tall_items = pairs.sorted(), len(rows) * pairs.row_bytes // 8
         workspace = pairs.reserve_workspace(tall_items + len(entries))
-        blocks = Blocks(self._partners, threads)
+        blocks = Blocks(self._partners, state.inputs.stride, threads)
         self._words, self._contexts = (
             Tall(memory, state.inputs.size, blocks)
             for memory in workspace[:tall_items].view(np.int8).reshape(2, -1)
@@ -98,21 +98,20 @@ class _Fitting:
         inputs, _ = self._step(contexts, whitening, words, state.inputs)
         return inputs, Fit(matrix=state.outputs) if state.rules.has_tree else outputs
 
-    def _starting_rows(self, block: slice) -> Dense:
+    def _starting_rows(self, block: slice, rows: Dense) -> None:
         inputs = self._state.inputs
-        rows: Dense = inputs.values.reshape(-1, inputs.stride).take(self.rows[block], axis=0)
+        inputs.values.reshape(-1, inputs.stride).take(self.rows[block], 0, rows, mode="clip")
         lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-10)
         rows *= (self._partners[block] ** _START_POWER / lengths).astype(np.float32)[:, None]
-        return rows
 
     def _step(self, source: Tall, whitening: F64, target: Tall, old: Matrix) -> tuple[Fit, F64]:
         """Fit `target` from a product with `source`. Returns the fit and the target's whitening."""
 
-        def product(block: slice) -> Dense:
-            rows, room = target.zeros(block), self._partners[block].max() + ppmi.SPARE_PARTNERS
+        def product(block: slice, rows: Dense) -> None:
+            rows.fill(0)
+            room = self._partners[block].max() + ppmi.SPARE_PARTNERS
             scratch = np.empty(room, np.int32), np.empty(room, np.float32)
             ppmi.multiply(self._association, block.start, source.narrow, rows.ravel(), *scratch)
-            return rows
 
         squares, basis = _eigen(whitening.T @ target.fill(product) @ whitening)
         singular_values = np.sqrt(squares)
@@ -153,10 +152,10 @@ def _transpose(matrix: Association) -> None:
     matrix.as_word, matrix.as_context = matrix.as_context, matrix.as_word
 
 
-def _eigen(gram: F64) -> tuple[F64, F64]:
+def _eigen(gram: F64, noise: float = _NOISE) -> tuple[F64, F64]:
     """The eigenvalues and eigenvectors of a Gram matrix, for the directions that it really has."""
     values, vectors = np.linalg.eigh(gram)
-    is_real = values > values.max(initial=1e-24) * _NOISE
+    is_real = values > values.max(initial=1e-24) * noise
     return values[is_real], vectors[:, is_real]
 
 
@@ -164,5 +163,6 @@ def _procrustes(new: Dense, old: Dense) -> tuple[F64, Dense]:
     """The rotation that brings the new unit rows, centred, nearest to the old; and their mean."""
     mean = new.mean(axis=0)
     agreement = (normalized(new - mean).T @ old).astype(np.float64)
-    left, _, right = np.linalg.svd(agreement, full_matrices=False)
-    return left @ right, mean
+    # The same as the product of its singular vectors, in half the time of an SVD.
+    squares, left = _eigen(agreement @ agreement.T, _NOISE**2)
+    return left / np.sqrt(squares) @ (left.T @ agreement), mean

@@ -15,7 +15,7 @@ _REBUILDS_PER_HALF_LIFE = 16
 _LEAST_REBUILD_TOKENS = 1000
 _WORDS_PER_REBUILD_TOKEN = 4  # A rebuild visits every word, so a large tree waits longer.
 # Gradient steps blur what a refit has found, so the next one comes when the stream has grown by
-# this ratio. All refits together then take about eight times as long as the last.
+# this ratio. All refits together then take about seven times as long as the last.
 _REFIT_GROWTH = 1.2
 _FIRST_REFIT = 2000  # Tokens. Even so early, a refit helps a classifier behind the model.
 _NEVER = 1 << 62
@@ -26,6 +26,9 @@ class Schedule:
         self._state, self._rebuild_every = state, settings.rebuild_every
         self._half_life = half_life = settings.half_life or math.inf
         self._counted_tokens, self._threads = settings.counted_tokens, settings.workers
+        # However few the words, a refit takes about as long as learning this many tokens. So early
+        # refits wait for as many, or until the stream has doubled.
+        self._least_interval = settings.vector_size**2
         self._decay_period = int(max(min(half_life / _DECAYS_PER_HALF_LIFE, _NEVER), 64))
 
     def maintain(self) -> None:
@@ -66,7 +69,8 @@ class Schedule:
 
     def _refit_due(self) -> int:
         pairs = self._state.pairs
-        grown = max(int(pairs.refitted_at * _REFIT_GROWTH), _FIRST_REFIT)
+        last = pairs.refitted_at
+        grown = int(max(last * _REFIT_GROWTH, last + min(last, self._least_interval), _FIRST_REFIT))
         return _NEVER if pairs.is_share else grown
 
     def _census_due(self) -> int:

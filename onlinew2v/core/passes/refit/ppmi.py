@@ -63,13 +63,20 @@ def list_partners(entries: I64, row: int, partners: I64, counts: I64) -> int:
 @entry
 def fill_lists(entries: I64, places: I32, logarithms: I32, cursors: I64, items: I32) -> None:
     """Put each entry in both of its words' lists. By row, `cursors` are where those start."""
-    for i in range(len(entries)):
-        (high, low), count = rows_of(entries[i]), entries[i] & MAX_COUNT
-        is_small = count < len(logarithms)
-        logarithm = logarithms[count] if is_small else int(math.log(count) * _LOG_STEPS + 0.5)
-        for word, other in ((high, low), (low, high)):
-            at = cursors[word]
-            items[at], cursors[word] = places[other] << _LOG_BITS | logarithm, at + 1
+    at = 0
+    while at < len(entries):
+        word = rows_of(entries[at])[0]
+        own, place = cursors[word], places[word]
+        while at < len(entries) and rows_of(entries[at])[0] == word:
+            other, count = rows_of(entries[at])[1], entries[at] & MAX_COUNT
+            is_small = count < len(logarithms)
+            logarithm = logarithms[count] if is_small else int(math.log(count) * _LOG_STEPS + 0.5)
+            theirs = cursors[other]
+            items[own] = places[other] << _LOG_BITS | logarithm
+            items[theirs] = place << _LOG_BITS | logarithm
+            simd.prefetch(items, theirs + CACHE_LINE // 4)  # Too many lists for the CPU to follow.
+            at, own, cursors[other] = at + 1, own + 1, theirs + 1
+        cursors[word] = own
 
 
 @inline
