@@ -308,11 +308,13 @@ class Snapshot(VectorStore):
         def build() -> compact.CompactSearch:
             # An index serves any shrinkage, but serves best the one that it was made for.
             made_for = DEFAULT_SHRINKAGE if shrinkage else 0.0
-            parts = [
-                self.compact_indexes.setdefault((made_for, i), compact.CompactIndex()).parts_for(s)
-                for i, s in enumerate(self.discounted_segments(made_for))
-            ]
-            return compact.CompactSearch(self.discounted_segments(shrinkage), parts)
+            search, scaled = compact.CompactSearch(), self.discounted_segments
+            for i, plain in enumerate(self.segments()):
+                index = self.compact_indexes.setdefault((made_for, i), compact.CompactIndex())
+                indexed, searched = scaled(made_for)[i], scaled(shrinkage)[i]
+                parts = index.parts_for(indexed, compact.ceilings_of(indexed, plain))
+                search.add(searched, compact.ceilings_of(searched, plain), *parts)
+            return search
 
         return self.memoized("compact search", shrinkage, build)
 

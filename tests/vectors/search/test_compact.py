@@ -20,6 +20,7 @@ def shortlists(monkeypatch):
         "_LARGEST_PART": 5000,
         "_FIRST_SHORTLIST": 16,
         "_GROWTH": 4,
+        "_MOST_GATHERED_LINES": 2000,
     }.items():
         monkeypatch.setattr(compact, name, value)
     lengths, shortlist = [], compact._Part.shortlist
@@ -53,17 +54,34 @@ def test_it_finds_what_an_exact_search_finds(kind, size, shortlists):
     matrix = kind(rng, (6100, size)).astype("f")
     rows = np.where(rng.random(len(matrix)) < 0.2, NO_ROW, np.arange(len(matrix)))
     indexed = Segment(matrix, inverse_lengths(matrix), rows)
-    parts = compact.CompactIndex().parts_for(indexed)
+    parts = compact.CompactIndex().parts_for(indexed, compact.ceilings_of(indexed, indexed))
     rescaled = indexed._replace(
         scales=indexed.scales * rng.uniform(0.5, 1.2, len(rows)).astype("f")
     )
     queries = normalized(matrix[:20])
     for segment in (indexed, rescaled):
-        search = compact.CompactSearch([segment], [parts])
+        search = compact.CompactSearch()
+        search.add(segment, compact.ceilings_of(segment, indexed), *parts)
         found = [search.nearest(query, 10)[1] for query in queries]
         expected = [scores for _, scores in exact.nearest([segment], queries, 10)]
         assert np.isclose(found, expected, atol=1e-5).mean() >= 0.995
     assert shortlists
+
+
+@pytest.mark.parametrize(("spacing", "searched"), [(0.1, 1), (100, 2)])
+def test_rare_words_are_searched_only_if_they_could_win(spacing, searched, monkeypatch):
+    rng = np.random.default_rng(0)
+    matrix = (1 + spacing * rng.normal(size=(10_000, 64))).astype("f")
+    plain = Segment(matrix, inverse_lengths(matrix), np.arange(len(matrix)))
+    segment = plain._replace(scales=plain.scales * np.tile(np.float32([1, 0.6]), 5000))
+    ceilings, search = compact.ceilings_of(segment, plain), compact.CompactSearch()
+    search.add(segment, ceilings, *compact.CompactIndex().parts_for(segment, ceilings))
+    parts, shortlist = set(), compact._Part.shortlist
+    monkeypatch.setattr(compact._Part, "shortlist", lambda *a: parts.add(a[0]) or shortlist(*a))
+    query = normalized(matrix[1:2])
+    rows, _ = search.nearest(query[0], 3)
+    assert rows.tolist() == exact.nearest([segment], query, 3)[0][0].tolist()
+    assert len(parts) == searched
 
 
 def test_it_follows_deltas_and_leaves_earlier_versions_alone(tmp_path, shortlists):
