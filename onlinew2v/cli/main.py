@@ -1,6 +1,8 @@
 """The `onlinew2v` command."""
 
+import atexit
 import difflib
+import gc
 import logging
 import os
 import sys
@@ -100,6 +102,8 @@ def _reword(record: logging.LogRecord) -> bool:
 
 
 def main() -> None:
+    # Python would spend a third of a second on freeing Numba's objects as it exits.
+    atexit.register(gc.freeze)
     logger.addFilter(_reword)
     logger.addHandler(LogHandler())
     logger.setLevel(logging.INFO)

@@ -2,7 +2,6 @@
 
 import os
 import urllib.parse
-import urllib.request
 from pathlib import Path
 
 from onlinew2v.errors import SettingsError
@@ -19,8 +18,10 @@ def open_folder(address: StrPath) -> Folder:
             raise SettingsError("the folder's name is empty")
         return LocalFolder(Path(address).absolute())
     if scheme == "file":
+        from urllib.request import url2pathname  # Slow to import, and seldom needed.
+
         path = urllib.parse.urlsplit(os.fspath(address)).path
-        return LocalFolder(Path(urllib.request.url2pathname(path)))
+        return LocalFolder(Path(url2pathname(path)))
     if scheme not in SCHEMES:
         raise SettingsError(
             f"{scheme}:// is not a known kind of storage; give a folder, s3://, gs:// or az://"
