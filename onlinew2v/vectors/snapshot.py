@@ -18,7 +18,7 @@ from onlinew2v.vectors.naming import Naming
 from onlinew2v.vectors.parts.columns import Column, bounds_of_runs, run_at, take_runs
 from onlinew2v.vectors.parts.ngrams import Ngrams
 from onlinew2v.vectors.parts.pooling import Pooler
-from onlinew2v.vectors.parts.spans import PADDING, Spans, word_hashes
+from onlinew2v.vectors.parts.spans import PADDING, KeyIndex, Spans, word_hashes
 from onlinew2v.vectors.search import compact
 from onlinew2v.vectors.shrinkage import DEFAULT_SHRINKAGE, decay_scale_of
 from onlinew2v.vectors.store import NO_ROW, RowIds, Segment, Vectors, VectorStore, inverse_lengths
@@ -205,6 +205,9 @@ class Snapshot(VectorStore):
         return {}
 
     def find(self, words: Sequence[str]) -> RowIds:
+        if len(words) >= _WORDS_AT_A_TIME:
+            lines = self.key_index.find(Spans.of_tokens(list(words)).keys())
+            return np.where(lines == NO_ROW, NO_ROW, self._row_of_line[lines])
         rows: list[Any] = list(map(self._found.get, words))
         if None in rows:
             rows = list(map(self.row_of, words))
@@ -237,12 +240,21 @@ class Snapshot(VectorStore):
             return unpack_words(spellings, stops - lengths, stops)
         return decode(np.insert(spellings, stops[:-1], 0)).split("\0")
 
-    def spans(self, rows: RowIds) -> Spans:
-        """The words in these rows, with no string made for any."""
-        column = self.columns["spellings"]
-        starts, stops = bounds_of_runs(self.columns["spelling_ends"], self.line_of_row[rows])
-        parts = column.base, column.extra[: column.used], PADDING
-        return Spans(b"".join(parts), starts, stops)  # type: ignore[arg-type]
+    @functools.cached_property
+    def key_index(self) -> KeyIndex:
+        """Gives each word's line, by its key."""
+        column, lines = self.columns["spellings"], self.line_of_row[self.rows()]
+        parts: Any = column.base, column.extra[: column.used], PADDING
+        spans = Spans(b"".join(parts), *bounds_of_runs(self.columns["spelling_ends"], lines))
+        return KeyIndex(spans.keys(), lines)
+
+    @functools.cached_property
+    def _row_of_line(self) -> RowIds:
+        """It covers the base, and this version's part of the appended lines."""
+        lines = max(len(self.columns["counts"].base), int(self.line_of_row.max(initial=0)) + 1)
+        rows, row_of_line = self.rows(), np.full(lines, NO_ROW)
+        row_of_line[self.line_of_row[rows]] = rows
+        return row_of_line
 
     def _runs(self, name: str, rows: RowIds) -> tuple[NDArray[Any], ...]:
         values, ends = self.columns[name], self.columns[_RUN_COLUMNS[name]]
@@ -278,15 +290,11 @@ class Snapshot(VectorStore):
 
     @functools.cached_property
     def _segments(self) -> list[Segment]:
-        rows = self.rows()
         if self._adds_ngrams:
-            matrix = self.vectors(rows)
+            matrix = self.vectors(rows := self.rows())
             return [Segment(matrix, inverse_lengths(matrix), rows)]
         vectors, scales = self.columns["vectors"], self.columns["inverse_lengths"]
-        lines = max(len(vectors.base), int(self.line_of_row.max(initial=0)) + 1)
-        row_of_line = np.full(lines, NO_ROW)
-        row_of_line[self.line_of_row[rows]] = rows
-        base_rows, extra_rows = np.split(row_of_line, [len(vectors.base)])
+        base_rows, extra_rows = np.split(self._row_of_line, [len(vectors.base)])
         extra = Segment(vectors.extra, scales.extra, extra_rows).take(slice(len(extra_rows)))
         return [Segment(vectors.base, scales.base, base_rows), extra]
 

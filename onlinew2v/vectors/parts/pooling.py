@@ -124,9 +124,8 @@ class Pooler:
 
     @functools.cached_property
     def _indexes(self) -> tuple[KeyIndex, PhraseIndex | None]:
-        snapshot, rows = self._snapshot, self._snapshot.rows()
-        words = KeyIndex(snapshot.spans(rows).keys(), snapshot.line_of_row[rows])
-        return words, PhraseIndex(snapshot.phrases, words) if snapshot.phrases else None
+        words, phrases = self._snapshot.key_index, self._snapshot.phrases
+        return words, PhraseIndex(phrases, words) if phrases else None
 
     @functools.cached_property
     def _tables(self) -> "_Tables":
@@ -162,9 +161,9 @@ class _Tables:
             return table, method(table, tokens)
         except TableFullError:
             table = self._new_table()
-            result = method(table, tokens)  # Before another thread can fill it.
+            table.lines_of_many(tokens)  # In one step, and before another thread can fill it.
             self._table = table
-            return table, result
+            return table, method(table, tokens)
 
     def _new_table(self) -> GrowingTable:
         snapshot, most = self._snapshot, word_table.most_words(self._snapshot.vector_size)

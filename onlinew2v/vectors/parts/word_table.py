@@ -65,7 +65,7 @@ class GrowingTable(dict[str, bytes]):
         self._adding = threading.Lock()
 
     def __missing__(self, word: str) -> bytes:
-        self.add([word], self._weigh([word]))
+        self._add_new([word])
         return self[word]
 
     def pool(self, tokens: list[str]) -> Vectors:
@@ -75,19 +75,21 @@ class GrowingTable(dict[str, bytes]):
     def lines_of_many(self, tokens: list[str]) -> NDArray[np.intp]:
         """The lines of at most `MOST_ADDED` tokens."""
         if new := list(set(itertools.filterfalse(self.__contains__, tokens))):
-            self.add(new, self._weigh(new))
+            self._add_new(new)
         return self._lines(tokens)
 
     def _lines(self, tokens: list[str]) -> NDArray[np.intp]:
         return np.frombuffer(_join(map(self.__getitem__, tokens)), _LINE)
 
-    def add(self, words: list[str], weighted: Vectors) -> None:
+    def _add_new(self, words: list[str]) -> None:
+        self.add(words, self._weigh(words), _BYTES_PER_CHARACTER * sum(map(len, words)))
+
+    def add(self, words: list[str], weighted: Vectors, spelling_bytes: int = 0) -> None:
         """Raises `TableFullError` if the table has reached its limit."""
         with self._adding:
             if self._room < 0:
                 raise TableFullError
-            self._room -= len(words) * self._line_bytes
-            self._room -= _BYTES_PER_CHARACTER * sum(map(len, words))
+            self._room -= len(words) * self._line_bytes + spelling_bytes
             start, self._used = self._used, self._used + len(words)
             self.matrix[start : self._used] = weighted
             self.update(zip(words, _packed(np.arange(start, self._used)), strict=True))

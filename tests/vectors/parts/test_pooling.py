@@ -136,3 +136,10 @@ def test_a_version_that_has_embedded_is_freed_without_the_collector(subwords):
         assert [reference() for reference in references] == [None, None]
     finally:
         gc.enable()
+
+
+def test_long_words_do_not_overfill_a_new_table(monkeypatch):
+    monkeypatch.setattr(word_table, "_TABLE_BYTES", 30_000)
+    words = [random.Random(seed).randbytes(250).hex() for seed in range(100)]
+    model = trained([words[:50]], subwords=(3, 4))
+    assert_embeds_alike(model.wv.snapshot(), model.wv, [words, words[::2]])
