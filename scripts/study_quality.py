@@ -11,7 +11,7 @@ import scipy.sparse
 from measures import FAST, Corpus, Table, parser, train_gensim, trained
 from sklearn.utils.extmath import randomized_svd
 
-from onlinew2v import evaluate
+from onlinew2v import Word2Vec, evaluate
 
 CHANGES: list[dict[str, Any]] = [
     FAST,
@@ -98,6 +98,19 @@ def parts(corpus: Corpus) -> None:
                 table.add(part=f"{share:.0%}", system=name, **part.quality(wv))
 
 
+def lengths(corpus: Corpus) -> None:
+    """Scores rise at a refit and sag until the next, so compare schedules by their mean."""
+    table, model, learned, scores = Table("Ten lengths of the stream"), Word2Vec(), 0, []
+    for share in np.geomspace(0.52, 1, 10):
+        stop = round(share * len(corpus.lines))
+        model.learn_many(corpus.lines[learned:stop])
+        learned = stop
+        scores.append((corpus.similarity(model.wv)[0], corpus.analogy(model.wv)))
+        table.add(part=f"{share:.0%}", similarity=scores[-1][0], analogy=scores[-1][1])
+    similarity, analogy = np.mean(scores, axis=0)
+    table.add(part="mean", similarity=similarity, analogy=analogy)
+
+
 def items(corpus: Corpus) -> None:
     table = Table("Hit@20 on purchases.txt")
     baskets = [line.split() for line in (corpus.data / "purchases.txt").read_text().splitlines()]
@@ -109,7 +122,7 @@ def items(corpus: Corpus) -> None:
         table.add(system=described(change), hits=f"{np.mean(hits):.4f}")
 
 
-STUDIES = {study.__name__: study for study in (defaults, settings, peers, parts, items)}
+STUDIES = {study.__name__: study for study in (defaults, settings, peers, parts, lengths, items)}
 
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()

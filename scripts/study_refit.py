@@ -37,6 +37,12 @@ def speed(corpus: Corpus) -> None:
     table.add(system=f"gensim {corpus.quality(peer.wv)}", seconds=f"{theirs:.1f}", speed="1x")
 
 
+def threads(corpus: Corpus) -> None:
+    table, lines = Table("A young model's threads"), corpus.lines
+    one, two = race([lambda each=each: trained(lines, workers=each) for each in (1, 2)])
+    table.add(one_worker=one, two_workers=two)
+
+
 def _report_costs(title: str, lines: Iterable[str], **arguments: Any) -> Word2Vec:
     model, longest, started = Word2Vec(**arguments), 0.0, time.perf_counter()
     for line in lines:
@@ -118,7 +124,8 @@ def pipeline(corpus: Corpus) -> None:
 
 
 STUDIES = {
-    study.__name__: study for study in (costs, million, speed, growth, freed, movement, pipeline)
+    study.__name__: study
+    for study in (costs, million, speed, threads, growth, freed, movement, pipeline)
 }
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _BYTES, _FLOATS = ir.VectorType(ir.IntType(8), LANES), ir.VectorType(_FLOAT, LAN
 
 
 class Narrow(Struct):
-    """A matrix whose row r is `scales[r]` times its codes: exact to about 1% of its length."""
+    """A matrix whose row r is `scales[r]` times its codes, to within about 1% of its length."""
 
     codes: I8
     scales: F32

@@ -18,11 +18,11 @@ from onlinew2v.core.parts.matrix import padded
 Dense = NDArray[np.float32]
 Task = Callable[[slice, Dense, Dense], Any]  # Takes a block, and two sets of scratch rows for it.
 
-# A block takes about as long as a product with this many partners, of which a word's own row costs
-# so many. It then stays in the cache, and is still far more work than Python's part in it.
+# A block's work is measured in partners, and a word's own row costs as much as 200 of them. A block
+# stays in the cache, and is still far more work than Python's part in it.
 _BLOCK_PARTNERS, _PARTNERS_PER_WORD = 1 << 18, 200
-# A Gram matrix is estimated from this many rows for each column, and as many from each block. The
-# frequent words, whose rows are long, have blocks of few words, and so are all in the sample.
+# A Gram matrix is estimated from this many rows for each column, shared equally among the blocks.
+# Frequent words, whose rows are long, have blocks of few words, and so are all in the sample.
 _SAMPLED_PER_COLUMN = 200
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
