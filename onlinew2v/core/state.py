@@ -41,6 +41,7 @@ class Rules(Struct):
     loss: int
     window: int  # Zero for the whole sentence.
     negative: int
+    top_every: int  # One window in this many meets the top of the tree.
     replay: int
     sample: float
     admission: float
@@ -79,7 +80,8 @@ class Worker(Struct):
     filled: int  # and how many there were when the sentence began.
     window_counts: F32  # For a run of words, how many windows each is in on average.
     input_steps: F32  # Of the words in the ring that are leaving.
-    paths: I32  # Through the tree, for the next centres.
+    paths: I32  # Through the tree, for the next centres,
+    traced: int  # up to this place.
     firsts: I32  # CBOW: each centre's window,
     stops: I32
     sums: Scratch  # the running sum of the inputs,

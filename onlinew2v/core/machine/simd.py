@@ -25,6 +25,7 @@ _, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 LANES = 16 if "+avx512f" in _FEATURES else 8
 GROUP = 6  # Two tiles and two chunks fill AVX2's sixteen registers.
 STRIP = 8
+SCAN = 32
 WIDE_LANES = 2 * LANES if LANES == 16 else LANES  # AVX-512's 32 registers hold tiles twice as wide.
 # Widths as arguments: a tuple's length is part of its type, and so known when compiling.
 CHUNK, WIDE = (0,) * LANES, (0,) * WIDE_LANES
@@ -97,6 +98,9 @@ class _Emitter:
 
     def multiply(self, left: Any, right: Any) -> Any:
         return self.builder.fmul(left, right, flags=_FLAGS)
+
+    def larger(self, left: Any, right: Any) -> Any:
+        return self.builder.select(self.builder.fcmp_ordered(">", left, right), left, right)
 
     def call(self, name: str, *vectors: Any) -> Any:
         vector = vectors[0]
@@ -250,6 +254,23 @@ def add_rows(emit: _Emitter, chunk: Any, tile: Any) -> Any:
 
 
 @_instruction(_same)
+def read_and_add(
+    emit: _Emitter, total: Any, factors: Any, matrix: Any, starts: Any, column: Any, moves: Any
+) -> Any:
+    """Add `moves` to a tile of a matrix, and return `total` plus each old row times its factor.
+
+    It goes row by row, so each is loaded once, and a row named twice gets both shares.
+    """
+    (total,) = total
+    for start, factor, move in zip(starts, factors, moves, strict=True):
+        index = emit.builder.add(start, column)
+        row = emit.load(matrix, index, LANES)
+        total = emit.add(total, emit.multiply(factor, row))
+        emit.store(matrix, index, emit.add(row, move))
+    return [total]
+
+
+@_instruction(_same)
 def cross_multiply(
     emit: _Emitter, sums: Any, tile: Any, factors: Any, start: Any, given: Any, taken: Any, at: Any
 ) -> Any:
@@ -294,16 +315,26 @@ def sum_lanes(emit: _Emitter, tile: Any) -> Any:
     return [_fold_halves(emit, vector, STRIP)]
 
 
-def _fold_halves(emit: _Emitter, vector: Any, lanes: int) -> Any:
+def _fold_halves(emit: _Emitter, vector: Any, lanes: int, join: Any = _Emitter.add) -> Any:
     while (half := vector.type.count // 2) >= lanes:
         low, high = (emit.shuffle(vector, vector, range(at, at + half)) for at in (0, half))
-        vector = emit.add(low, high)
+        vector = join(emit, low, high)
     return vector
 
 
 @_instruction(types.float32)
 def total(emit: _Emitter, value: Any) -> Any:
     return emit.builder.extract_element(_fold_halves(emit, value[0], 1), _INT(0))
+
+
+@_instruction(types.float32)
+def largest(emit: _Emitter, value: Any) -> Any:
+    return emit.builder.extract_element(_fold_halves(emit, value[0], 1, _Emitter.larger), _INT(0))
+
+
+@_instruction(_same)
+def maximum(emit: _Emitter, left: Any, right: Any) -> Any:
+    return [emit.larger(left[0], right[0])]
 
 
 @_instruction(_STRIP)
@@ -334,21 +365,34 @@ def update_headers(
 
 
 @_instruction(types.none)
-def split_branches(emit: _Emitter, branches: Any, at: Any, nodes: Any, signs: Any, to: Any) -> None:
-    """A strip of `2 * node + side` as nodes and signs. Padding, -1, gets the first node and 0."""
-    builder, integers, floats = (
-        emit.builder,
-        ir.VectorType(_INT, STRIP),
-        ir.VectorType(_FLOAT, STRIP),
-    )
+def split_branches(
+    emit: _Emitter, branches: Any, at: Any, count: Any, weight: Any, nodes: Any, signs: Any, to: Any
+) -> None:
+    """`count` times `2 * node + side` as a strip of nodes and one of signs, which are ±`weight`.
+
+    The rest of the strips is padded with the first node and a sign of zero.
+    """
+    builder, integers = emit.builder, ir.VectorType(_INT, STRIP)
     strip = builder.bitcast(emit.load(branches, at, STRIP), integers)
-    is_padding = builder.icmp_signed("<", strip, integers(None))
-    padded = builder.select(is_padding, emit.shuffle(strip, strip, [0] * STRIP), strip)
-    emit.store(nodes, to, builder.bitcast(builder.ashr(padded, integers([1] * STRIP)), floats))
-    sides = builder.trunc(strip, is_padding.type)
-    sides = builder.select(sides, floats([1.0] * STRIP), floats([-1.0] * STRIP))
-    is_spare = is_padding.type([lane >= GROUP for lane in range(STRIP)])
-    emit.store(signs, to, builder.select(builder.or_(is_padding, is_spare), floats(None), sides))
+    counts = builder.insert_element(integers(None), builder.trunc(count, _INT), _INT(0))
+    counts = emit.shuffle(counts, counts, [0] * STRIP)
+    is_used = builder.icmp_signed("<", integers([*range(STRIP)]), counts)
+    padded = builder.select(is_used, strip, emit.shuffle(strip, strip, [0] * STRIP))
+    weights = emit.splat(weight, STRIP)
+    emit.store(
+        nodes, to, builder.bitcast(builder.ashr(padded, integers([1] * STRIP)), weights.type)
+    )
+    sides = builder.select(builder.trunc(strip, is_used.type), weights, builder.fneg(weights))
+    emit.store(signs, to, builder.select(is_used, sides, weights.type(None)))
+
+
+@_instruction(types.int64)
+def find_negative(emit: _Emitter, array: Any, start: Any) -> Any:
+    """The place of the first negative number among `SCAN` int32 from `start` on, or else `SCAN`."""
+    builder, integers = emit.builder, ir.VectorType(_INT, SCAN)
+    numbers = builder.bitcast(emit.load(array, start, SCAN), integers)
+    bits = builder.bitcast(builder.icmp_signed("<", numbers, integers(None)), ir.IntType(SCAN))
+    return builder.zext(builder.cttz(bits, cgutils.false_bit), _WORD)
 
 
 @_instruction(types.none)

@@ -9,15 +9,25 @@ from typing import Annotated
 
 import numpy as np
 
-from onlinew2v.core.machine.arrays import F64, I32
+from onlinew2v.core.machine.arrays import F32, F64, I32
 from onlinew2v.core.machine.jit import inline, kernel
 from onlinew2v.core.machine.rng import Random, below
 from onlinew2v.core.machine.structs import SavedInt
-from onlinew2v.core.parts.matrix import ACCUMULATOR, BIAS, HEADER, Matrix, copy_row, erase_row
-from onlinew2v.core.parts.part import Arrays, ByRow, Part, Stored, require
+from onlinew2v.core.parts.matrix import (
+    ACCUMULATOR,
+    BIAS,
+    HEADER,
+    Matrix,
+    Scratch,
+    copy_row,
+    erase_row,
+    new_scratch,
+)
+from onlinew2v.core.parts.part import Arrays, ByRow, Part, Stored, require, within
 from onlinew2v.core.parts.vocab import Vocab
 
 ROOT = -1  # The branch above the top child.
+LONGEST_TOP = 6  # Nodes at the root's end of a path, which training may replace by a guess.
 _GRAFT_DRAWS = 4
 
 
@@ -28,15 +38,23 @@ class Tree(Part):
     children: Annotated[I32, ByRow(items=2)]  # By branch.
     node_branch: Annotated[I32, ByRow()]  # The branch above each inner node,
     word_branch: Annotated[I32, ByRow()]  # and above each word.
+    guesses: Scratch  # See `passes/hierarchy.py`. They steer training, so they are saved.
+    vector_size: int
     rebuilds: SavedInt
     rebuilt_at: SavedInt  # The model's tokens at the last rebuild,
     rebuilt_size: SavedInt  # and its words.
 
+    def _guess_rows(self) -> F32:
+        return self.guesses.values.reshape(-1, self.guesses.stride)[:, : self.vector_size]
+
     def export(self, rows: int, since: int | None) -> Arrays:
-        return super().export(rows, since) | {"tree_children": self.children[: 2 * self.nodes]}
+        arrays: Arrays = {"tree_children": self.children[: 2 * self.nodes]}
+        return super().export(rows, since) | arrays | {"tree_guesses": self._guess_rows()}
 
     def restore(self, rows: int, stored: Stored) -> None:
         super().restore(rows, stored)
+        guesses = stored.read_into("tree_guesses", self._guess_rows())
+        require(within(guesses, -1e30, 1e30), "the tree's guesses")
         held = np.flatnonzero(self.words.keys[:rows])
         self.nodes = nodes = max(len(held) - 1, 0)
         if not len(held):
@@ -52,6 +70,11 @@ class Tree(Part):
         for _ in range(nodes.bit_length()):
             ancestors = ancestors[ancestors]
         require(ancestors == ROOT, "the tree has a cycle")
+
+
+def new_tree(words: Vocab, vector_size: int, is_used: bool) -> Tree:
+    guesses = new_scratch(2 << LONGEST_TOP if is_used else 0, vector_size)
+    return Tree(words=words, guesses=guesses, vector_size=vector_size)
 
 
 @inline

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from onlinew2v.core.machine.jit import inline, kernel
+from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.simd import STRIP, prefetch, prefetch_shared
 from onlinew2v.core.parts import sampler, tree
-from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row, prefetch_group, prefetch_row
-from onlinew2v.core.passes import negatives, sharing, windows
+from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row, prefetch_row
+from onlinew2v.core.passes import hierarchy, negatives, sharing, softmax, windows
 from onlinew2v.core.state import (
     HIERARCHICAL,
     NEGATIVE_SAMPLING,
@@ -23,11 +23,10 @@ from onlinew2v.core.state import (
     Worker,
     tally,
 )
-from onlinew2v.core.update import errors, paths
-from onlinew2v.core.update.block import first_target, put_target
+from onlinew2v.core.update import errors
+from onlinew2v.core.update.block import FULL_TILES, first_target, put_target
 from onlinew2v.core.update.copies import own
 
-FULL_TILES = 16  # A block takes no further window, so that its rows stay in the L1 cache.
 _LOSS_EVERY = 256  # Blocks between measurements of a logistic loss, which the errors do not need.
 
 
@@ -80,55 +79,63 @@ def prefetch_centre(state: State, worker: Worker, place: int) -> None:
         prefetch_row(state.outputs, own(worker.outputs, worker.kept[place]))
 
 
-@kernel
-def _aim_at_vocabulary(state: State, worker: Worker) -> int:
-    at = first_target(worker.block)
-    for row in range(state.vocab.extent):
-        at = put_target(worker.block, at, row, np.float32(state.vocab.keys[row] != 0))
-    return at
+@inline
+def look_ahead(state: State, worker: Worker, centre: int, count: int) -> None:
+    """Prepare for the windows from this centre on. Centres must come in order."""
+    if state.rules.loss == HIERARCHICAL:
+        hierarchy.trace_ahead(state, worker, centre, count)
 
 
 @inline
-def aim(state: State, worker: Worker, centre: int, count: int, samples: int) -> int:
-    """Put the targets that predict a word, and return their end. Centres must come in order."""
+def aim(state: State, worker: Worker, centre: int, samples: int) -> int:
+    """Put the targets that predict a word, and return their end."""
     block = worker.block
     if state.rules.loss == NEGATIVE_SAMPLING:
         at = put_target(block, first_target(block), worker.kept[centre], np.float32(1))
         return negatives.put_samples(state, worker, at, samples)
     if state.rules.loss == HIERARCHICAL:
-        if centre % paths.CLIMBERS == 0:
-            paths.trace(worker.paths, state.tree, worker.kept, centre, count)
-        return paths.aim_at_path(worker.paths, centre, block)
-    return _aim_at_vocabulary(state, worker)
+        return hierarchy.aim_at_path(worker, centre)
+    return softmax.aim_at_vocabulary(state, block)
+
+
+@inline
+def _add_pooled(state: State, worker: Worker, first: int, count: int) -> int:
+    """Add CBOW's windows from centre `first` on, and return the next centre."""
+    block = worker.block
+    centre, stop = first, min(first + block.windows, count)
+    reach = windows.draw_reach(state, worker, count)
+    while centre < stop and block.tiles < FULL_TILES:
+        targets = aim(state, worker, centre, state.rules.negative)
+        windows.add_window(state, worker, targets, centre, reach, count)
+        reach = windows.next_reach(state, reach)
+        centre += 1
+    if state.rules.loss == SOFTMAX:
+        softmax.label_window(block, worker.kept[first])
+    return centre
 
 
 @inline
 def fill_block(state: State, worker: Worker, first: int, count: int) -> int:
     """Add a block of windows from centre `first` on, and return the next centre."""
-    block, rules = worker.block, state.rules
-    if rules.loss == NEGATIVE_SAMPLING and rules.architecture == SKIPGRAM:
+    rules = state.rules
+    if rules.loss == HIERARCHICAL:
+        return hierarchy.add_windows(state, worker, first, count)
+    if rules.architecture != SKIPGRAM:
+        stop = _add_pooled(state, worker, first, count)
+    elif rules.loss == SOFTMAX:
+        stop = softmax.add_run(state, worker, first, count)
+    else:
         stop = negatives.add_run(state, worker, first, count)
-        sharing.aim_at_copies(worker, 0)
-        return stop
-    centre, stop = first, min(first + block.windows, count)
-    reach = windows.draw_reach(state, worker, count)
-    while centre < stop and block.tiles < FULL_TILES:
-        tile, targets = block.tiles, aim(state, worker, centre, count, rules.negative)
-        windows.add_window(state, worker, targets, centre, reach, count)
-        reach = windows.next_reach(state, reach)
-        sharing.aim_at_copies(worker, tile)
-        if rules.loss == HIERARCHICAL:
-            prefetch_group(state.outputs, block.targets, tile * STRIP)
-        centre += 1
-    return centre
+    sharing.aim_at_copies(worker, 0)
+    return stop
 
 
 @inline
-def compute_errors(state: State, worker: Worker, first: int) -> None:
+def compute_errors(state: State, worker: Worker) -> None:
     """Turn the block's logits into its errors, and keep up the mean of the loss."""
     block = worker.block
     if state.rules.loss == SOFTMAX:
-        tally(worker.loss, errors.softmax_errors(block, worker.kept[first]), block.predictions)
+        tally(worker.loss, errors.softmax_errors(block), block.predictions)
     else:
         if worker.blocks % _LOSS_EVERY == 0:
             tally(worker.loss, errors.logistic_loss(block), block.predictions)
@@ -141,7 +148,8 @@ def surprise(state: State, worker: Worker, row: int) -> float:
     """The mean of -log p(word | context), from the logits of one window without negatives."""
     block = worker.block
     if state.rules.loss == SOFTMAX:
-        return errors.softmax_errors(block, row) / block.predictions
+        softmax.label_window(block, row)
+        return errors.softmax_errors(block) / block.predictions
     if state.rules.loss == NEGATIVE_SAMPLING:
         # The logit estimates log(p(word | context) / (negative * p(word as a negative))).
         share = sampler.share(state.sampler, state.vocab.counts[row])

@@ -134,7 +134,8 @@ def _surprise(state: State, worker: Worker, centre: int, count: int) -> float:
     """The mean of -log p(centre word | context) over the predictions that training would make."""
     reach = state.rules.window if state.rules.window else count
     blocks.clear(worker.block)
-    targets = losses.aim(state, worker, centre, count, 0)
+    losses.look_ahead(state, worker, centre, count)
+    targets = losses.aim(state, worker, centre, 0)
     windows.add_window(state, worker, targets, centre, reach, count)
     blocks.compute_logits(worker.block, state.outputs)
     return losses.surprise(state, worker, worker.kept[centre])

@@ -53,7 +53,7 @@ def _train_block(state: State, worker: Worker, first: int, count: int) -> int:
     if worker.shares:
         sharing.fetch_copies(worker)
     blocks.compute_logits(block, state.outputs)
-    losses.compute_errors(state, worker, first)
+    losses.compute_errors(state, worker)
     descend(block, state.outputs)
     if worker.shares and below(worker.random, sharing.EXCHANGE_EVERY) == 0:
         sharing.exchange_block(worker, first, stop)
@@ -74,6 +74,7 @@ def _train_kept(state: State, worker: Worker, count: int) -> None:
             prefetch_row(state.inputs, own(worker.inputs, worker.kept[fetched]))
             losses.prefetch_centre(state, worker, fetched)
             fetched += 1
+        losses.look_ahead(state, worker, centre, count)
         while entered < min(centre + ahead, count):
             windows.enter(state, worker, entered)
             entered += 1

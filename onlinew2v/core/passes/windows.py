@@ -50,9 +50,9 @@ def enter(state: State, worker: Worker, place: int) -> None:
     """Read a word's input vector into the rings, and start its gradient at zero."""
     block, stride, inputs = worker.block, state.inputs.stride, state.inputs.values
     source, at = own(worker.inputs, worker.kept[place]) * stride, (place & block.ring) * stride
-    gradients = block.gradients.values
     if state.rules.architecture == SKIPGRAM:
         into, row, hidden = block.hidden, place & block.ring, block.hidden.values
+        gradients = block.gradients.values
         for column in range(0, stride, LANES):
             simd.keep_rolled()
             simd.store(hidden, at + column, simd.load(inputs, source + column))
@@ -68,7 +68,6 @@ def enter(state: State, worker: Worker, place: int) -> None:
             total = simd.load(sums, at + column) + simd.load(inputs, source + column)
             simd.store(sums, row * stride + column, total)
             simd.store(changes, row * stride + column, simd.zero_chunk())
-            simd.store(gradients, at + column, simd.zero_chunk())
     if state.subwords.shortest:
         _add_ngrams(state, worker, place, into, row)
 
@@ -128,6 +127,12 @@ def _fading(state: State) -> np.float32:
 
 
 @inline
+def pair_chance(state: State, distance: int) -> float:
+    """The chance that a window holds the word at this distance, which is at most `window`."""
+    return 1.0 - (distance - 1) * float(_fading(state)) if distance else 0.0
+
+
+@inline
 def expected_windows(state: State, place: int, count: int) -> np.float32:
     """How many other words' windows reach this place of a sentence, on average."""
     window = state.rules.window if state.rules.window else count
@@ -176,14 +181,22 @@ def add_window(
     worker.firsts[centre], worker.stops[centre] = first, stop
     averages = state.rules.architecture == CBOW_MEAN
     scale = np.float32(1) / np.float32(stop - first - 1 if averages else 1)
-    sums, hidden = worker.sums.values, block.hidden.values
+    sums, hidden, gradients = worker.sums.values, block.hidden.values, block.gradients.values
+    row, stride = _pooled_row(block, centre), block.hidden.stride
     opens, before, after, closes = _corners(worker, centre)
-    for column in range(0, block.hidden.stride, LANES):
+    for column in range(0, stride, LANES):
         simd.keep_rolled()
         left = simd.load(sums, before + column) - simd.load(sums, opens + column)
         right = simd.load(sums, closes + column) - simd.load(sums, after + column)
-        simd.store(hidden, before + column, (left + right) * scale)
-    blocks.add_lines(block, targets_end, centre, centre + 1, centre + 1)
+        simd.store(hidden, row * stride + column, (left + right) * scale)
+        simd.store(gradients, row * stride + column, simd.zero_chunk())
+    blocks.add_lines(block, targets_end, row, row + 1, row + 1)
+
+
+@inline
+def _pooled_row(block: blocks.Block, centre: int) -> int:
+    """A CBOW window's hidden row lasts for one block, so few are reused and stay in the cache."""
+    return centre & (block.windows - 1)
 
 
 @inline
@@ -203,9 +216,10 @@ def spread_gradient(worker: Worker, centre: int) -> None:
     """Give each word of a CBOW context the context's whole gradient, as word2vec does."""
     changes, gradients = worker.changes.values, worker.block.gradients.values
     opens, before, after, closes = _corners(worker, centre)
+    pooled = _pooled_row(worker.block, centre) * worker.changes.stride
     for column in range(0, worker.changes.stride, LANES):
         simd.keep_rolled()
-        gradient = simd.load(gradients, before + column)
+        gradient = simd.load(gradients, pooled + column)
         simd.store(changes, opens + column, simd.load(changes, opens + column) + gradient)
         simd.store(changes, before + column, simd.load(changes, before + column) - gradient)
         simd.store(changes, after + column, simd.load(changes, after + column) + gradient)

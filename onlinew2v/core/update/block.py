@@ -22,6 +22,7 @@ from onlinew2v.core.machine.structs import Struct
 from onlinew2v.core.parts.matrix import BIAS, HEADER, Matrix, Scratch, new_scratch
 
 HALF = GROUP // 2
+FULL_TILES = 16  # A block takes no further window, so that its rows stay in the L1 cache.
 
 
 class Block(Struct):
@@ -133,6 +134,19 @@ def add_lines(block: Block, at: int, first: int, stop: int, skipped: int) -> Non
         block.bounds[tile + 1] = line
     block.tiles, block.lines = block.tiles + tiles, line
     block.predictions += count
+
+
+@inline
+def add_to_gradients(block: Block, tile: int, source: Scratch, row: int, scale: float) -> None:
+    """Add a multiple of a row to the gradient of each line of a tile."""
+    gradients, values, stride = block.gradients.values, source.values, source.stride
+    for line in range(block.bounds[tile], block.bounds[tile + 1]):
+        simd.keep_rolled()
+        start = block.line_starts[line]
+        for column in range(0, stride, LANES):
+            simd.keep_rolled()
+            share = simd.load(values, row * stride + column) * scale
+            simd.store(gradients, start + column, simd.load(gradients, start + column) + share)
 
 
 @inline

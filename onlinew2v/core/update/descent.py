@@ -32,10 +32,18 @@ def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
 
 
 @inline
-def _fetch_columns(outputs: F32, ahead: Any, column: int, width: Any) -> None:
-    if ahead[0] >= 0 and column % LINE == 0:
+def _first_to_fetch(ahead: Any) -> int:
+    return 0 if ahead[0] >= 0 else -1
+
+
+@inline
+def _fetch_columns(outputs: F32, ahead: Any, due: int, column: int, width: Any) -> int:
+    """Fetch if this column is due, and return the next that will be."""
+    if column == due:
         for offset in range(0, len(width), LINE):
             simd.prefetch_tile(outputs, ahead, column + offset)
+        return due + max(len(width), LINE)
+    return due
 
 
 @inline
@@ -49,8 +57,9 @@ def _descend_columns(
     hidden, pulls, values = block.hidden.values, block.gradients.values, outputs.values
     errors, steps, line_starts = block.errors, block.steps, block.line_starts
     first, stop, stride = block.bounds[tile], block.bounds[tile + 1], outputs.stride
+    fetched = column if ahead[0] >= 0 else -1
     while column + len(width) <= stride:
-        _fetch_columns(values, ahead, column, width)
+        fetched = _fetch_columns(values, ahead, fetched, column, width)
         weights = simd.load_tile(values, starts, column, width)
         gradient, line = simd.zero_like(weights), first
         while line < stop:
@@ -73,12 +82,13 @@ def _descend_line(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: 
     line, shape = block.bounds[tile], simd.load_tile(values, starts, 0, CHUNK)
     error, first = simd.splat_tile(block.errors, line * STRIP, shape), block.line_starts[line]
     moves = error * simd.splat_tile(block.steps, tile * STRIP, shape)
+    fetched = _first_to_fetch(ahead)
     for column in range(0, outputs.stride, LANES):
         simd.keep_rolled()
-        _fetch_columns(values, ahead, column, CHUNK)
-        weights, at = simd.load_tile(values, starts, column, CHUNK), first + column
-        simd.store(pulls, at, simd.add_rows(simd.load(pulls, at), error * weights))
-        simd.add_tile(values, starts, column, moves * simd.load(hidden, at))
+        fetched = _fetch_columns(values, ahead, fetched, column, CHUNK)
+        at = first + column
+        pull, move = simd.load(pulls, at), moves * simd.load(hidden, at)
+        simd.store(pulls, at, simd.read_and_add(pull, error, values, starts, column, move))
 
 
 @inline

@@ -2,14 +2,13 @@
 
 import math
 
-import numpy as np
-
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.jit import inline, kernel
-from onlinew2v.core.machine.simd import GROUP, LANES, STRIP
+from onlinew2v.core.machine.simd import LANES, STRIP
 from onlinew2v.core.update.block import Block
 
 _LOGIT_LIMIT = 20.0  # Keeps squared errors clear of denormal numbers, which are slow.
+_FAR = 1e30  # Beyond any logit.
 _TWO_LINES = (0,) * (2 * STRIP)
 
 
@@ -58,33 +57,34 @@ def _log1p(small: simd.Vectors) -> simd.Vectors:
 
 
 @kernel
-def softmax_errors(block: Block, label: int) -> float:
-    """label - softmax(logits) for a block of one window, and the negative log-likelihood.
+def softmax_errors(block: Block) -> float:
+    """labels - softmax(logits) * sum(labels) for each line, and the negative log-likelihood.
 
-    A line's log-likelihood is its labelled logit less the logarithm of the sum of exp(logit).
-    Taking the largest logit off all of them changes nothing, and keeps the exponentials in range.
+    The pairs' weights are the labels, and every tile has the same lines. A label's log-likelihood
+    is its logit less the logarithm of the sum of exp(logit). Taking the largest logit off all of
+    them changes nothing, and keeps the exponentials in range.
     """
-    errors, signs, size = block.errors, block.signs, int(block.predictions)
-    loss = 0.0
-    for i in range(size):
-        top = np.float32(-np.inf)
+    errors, labels, signs = block.errors, block.weights, block.signs
+    tile_step, end, loss = block.bounds[1] * STRIP, block.lines * STRIP, 0.0
+    for first in range(0, tile_step, STRIP):
+        tops = simd.zero_strip() - _FAR
         for tile in range(block.tiles):
-            for lane in range(GROUP):
-                if signs[tile * STRIP + lane]:
-                    top = max(top, errors[(tile * size + i) * STRIP + lane])
-        labelled = (label // GROUP * size + i) * STRIP + label % GROUP
-        loss += top - errors[labelled]
-        sums = simd.zero_strip()
+            absent = (simd.load_strip(signs, tile * STRIP) - 1.0) * _FAR
+            tops = simd.maximum(tops, simd.load_strip(errors, first + tile * tile_step) + absent)
+        top = simd.largest(tops)
+        sums = label_sums = labelled = simd.zero_strip()
         for tile in range(block.tiles):
-            at = (tile * size + i) * STRIP
-            logits = simd.clip(simd.load_strip(errors, at) - top, -1.5 * _LOGIT_LIMIT, 0.0)
-            weights = simd.exp(logits) * simd.load_strip(signs, tile * STRIP)
-            simd.store(errors, at, weights)
-            sums += weights
-        total = simd.total(sums)
-        for tile in range(block.tiles):
-            at = (tile * size + i) * STRIP
-            simd.store(errors, at, simd.load_strip(errors, at) * (-1.0 / total))
-        errors[labelled] += 1
-        loss += math.log(total)
+            at = first + tile * tile_step
+            logits = simd.load_strip(errors, at) - top
+            label_sums += simd.load_strip(labels, at)
+            labelled += simd.load_strip(labels, at) * logits
+            odds = simd.exp(simd.clip(logits, -1.5 * _LOGIT_LIMIT, 0.0))
+            odds = odds * simd.load_strip(signs, tile * STRIP)
+            simd.store(errors, at, odds)
+            sums += odds
+        total, weight = simd.total(sums), simd.total(label_sums)
+        for at in range(first, end, tile_step):
+            expected = simd.load_strip(errors, at) * (weight / total)
+            simd.store(errors, at, simd.load_strip(labels, at) - expected)
+        loss += weight * math.log(total) - simd.total(labelled)
     return loss

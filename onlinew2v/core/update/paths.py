@@ -9,9 +9,9 @@ import numpy as np
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.arrays import I32, zeros
 from onlinew2v.core.machine.jit import inline
-from onlinew2v.core.machine.simd import GROUP, STRIP
+from onlinew2v.core.machine.simd import GROUP, SCAN, STRIP
 from onlinew2v.core.parts.tree import ROOT, Tree
-from onlinew2v.core.update.block import Block, first_target
+from onlinew2v.core.update.block import Block
 
 MAX_DEPTH = 42 * GROUP  # Of a longer path, only the nodes nearest the word are used.
 CLIMBERS = 16
@@ -27,7 +27,7 @@ def new_paths() -> I32:
 def trace(paths: I32, tree: Tree, rows: I32, first: int, count: int) -> int:
     """List the branches above CLIMBERS words from place `first` on, and return the next place.
 
-    Each list is padded with ROOT to the end of its last tile, and one further.
+    Each list ends with ROOT.
     """
     above, stop = tree.node_branch, min(first + CLIMBERS, count)
     start = first % _RING * _STRIDE
@@ -45,19 +45,26 @@ def trace(paths: I32, tree: Tree, rows: I32, first: int, count: int) -> int:
             paths[at + 1] = branch
             common_bits &= branch
         depth += 1
-    for at in range(start + depth, end, _STRIDE):
-        simd.keep_rolled()
-        for lane in range(GROUP):
-            paths[at + lane] = ROOT
     return stop
 
 
 @inline
-def aim_at_path(paths: I32, place: int, block: Block) -> int:
-    at, step = first_target(block), place % _RING * _STRIDE
-    targets, signs = block.targets, block.signs
-    while paths[step] != ROOT:
+def bounds(paths: I32, place: int) -> tuple[int, int]:
+    """Where the list of a place starts and ends."""
+    start, depth, found = place % _RING * _STRIDE, 0, SCAN
+    while found == SCAN and depth < MAX_DEPTH:
         simd.keep_rolled()
-        simd.split_branches(paths, step, targets, signs, at)
-        at, step = at + STRIP, step + GROUP
+        found = simd.find_negative(paths, start + depth)
+        depth += found
+    return start, start + min(depth, MAX_DEPTH)
+
+
+@inline
+def put_branches(paths: I32, first: int, stop: int, weight: float, block: Block, at: int) -> int:
+    """Put part of a list as targets, from the tile at `at` on, and return the end of the last."""
+    for step in range(first, stop, GROUP):
+        simd.keep_rolled()
+        count = min(stop - step, GROUP)
+        simd.split_branches(paths, step, count, weight, block.targets, block.signs, at)
+        at += STRIP
     return at

@@ -19,7 +19,7 @@ from onlinew2v.core.parts.replay import PAGE, new_history
 from onlinew2v.core.parts.sampler import new_sampler
 from onlinew2v.core.parts.sketch import new_sketch
 from onlinew2v.core.parts.subwords import new_subwords
-from onlinew2v.core.parts.tree import Tree
+from onlinew2v.core.parts.tree import new_tree
 from onlinew2v.core.parts.vocab import Vocab
 from onlinew2v.core.parts.waitlist import new_waitlist
 from onlinew2v.core.passes import phrasing
@@ -49,13 +49,31 @@ class _Steps(NamedTuple):
 
 
 def _steps(settings: Settings) -> _Steps:
-    if settings.architecture == "skipgram":
+    is_skipgram = settings.architecture == "skipgram"
+    if _top_every(settings) > 1:
+        if is_skipgram:
+            return _Steps(inputs=(2.2, 32.0), outputs=(1.2, 150.0))
+        return _Steps(inputs=(3.0, 32.0), outputs=(0.6, 2.0))
+    if is_skipgram:
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.5, 200.0))
     elif settings.cbow_mean:
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.0, 8.0))
     else:
         steps = _Steps(inputs=(1.0, 16.0), outputs=(0.2, 8.0))
     return steps._replace(inputs=(0.03, 16.0)) if settings.subwords else steps
+
+
+def _top_every(settings: Settings) -> int:
+    """One window in how many meets the top of the tree.
+
+    At 8, skip-gram's similarity on three million tokens of prose is 0.008 lower. Subwords and
+    CBOW's sum have a higher surprise even at 4.
+    """
+    if settings.loss != "hs" or settings.subwords:
+        return 1
+    if settings.architecture == "skipgram":
+        return 4
+    return 8 if settings.cbow_mean else 1
 
 
 def new_state(settings: Settings) -> State:
@@ -69,7 +87,7 @@ def new_state(settings: Settings) -> State:
         waitlist=new_waitlist("waiting", cap),
         bans=Bans(),
         sampler=new_sampler(cap, settings.ns_exponent, half_life),
-        tree=Tree(words=vocab),
+        tree=new_tree(vocab, size, rules.has_tree),
         subwords=new_subwords(settings.subwords, cap, size),
         phrases=_new_phrases(settings, vocab),
         history=new_history(settings.replay > 0, half_life),
@@ -109,6 +127,7 @@ def _new_rules(settings: Settings) -> Rules:
         loss=loss_of(settings).code,
         window=settings.window or 0,
         negative=settings.negative,
+        top_every=_top_every(settings),
         replay=settings.replay,
         admission=settings.min_count - 0.25,  # Without slack, any decay would demand one more.
         seed=secrets.randbits(63) if settings.seed is None else settings.seed,

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from onlinew2v.core import state as core
 from onlinew2v.core.machine.simd import GROUP
 from onlinew2v.core.passes import query
-from onlinew2v.core.passes.losses import FULL_TILES
 from onlinew2v.core.passes.negatives import LONGEST_RUN
 from onlinew2v.core.state import State
+from onlinew2v.core.update.block import FULL_TILES
 from onlinew2v.core.update.paths import MAX_DEPTH
 from onlinew2v.settings import Settings
 
@@ -27,7 +27,7 @@ class Loss(abc.ABC):
         self.settings = settings
 
     def windows_per_block(self) -> int:
-        """The most windows that are trained together."""
+        """The most windows that are trained together; under CBOW, a power of two."""
         return 8
 
     @abc.abstractmethod
@@ -43,7 +43,7 @@ class Softmax(Loss):
     code = core.SOFTMAX
 
     def windows_per_block(self) -> int:
-        return 1
+        return LONGEST_RUN if self.settings.architecture == "skipgram" else 1
 
     def tiles_per_block(self) -> int:
         return math.ceil(self.settings.vocab_cap / GROUP)
@@ -75,7 +75,7 @@ class HierarchicalSoftmax(Loss):
     merge_obstacle = "loss='hs' cannot be merged: each copy grows a different tree; use 'ns'"
 
     def tiles_per_block(self) -> int:
-        return FULL_TILES + MAX_DEPTH // GROUP
+        return FULL_TILES + MAX_DEPTH // GROUP + 1
 
     def probabilities(self, state: State, logits: Numbers) -> Numbers:
         nodes, out = state.tree.nodes, np.zeros(state.vocab.extent)

@@ -2,19 +2,27 @@
 
 import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
-from helpers import LOSSES, topic_sentences, trained
+from helpers import LOSSES, state_of, topic_sentences, trained
 
-from onlinew2v.core.passes import learn
+from onlinew2v.core.passes import hierarchy, learn
 from onlinew2v.core.portable.ngrams import hash_ngrams
 
 STEP = 2e-4
 
 
-def randomized(**arguments):
-    model = trained(topic_sentences(300, words=6), **arguments)
+def unpredictable_sentences(count, seed=0):
+    """Words drawn independently by Zipf's law, whose paths have from 3 to 15 nodes."""
+    chances = 1 / np.arange(1, 2001)
+    ranks = np.random.default_rng(seed).choice(2000, (count, 12), p=chances / chances.sum())
+    return [[f"w{rank}" for rank in line] for line in ranks]
+
+
+def randomized(sentences=None, **arguments):
+    model = trained(sentences or topic_sentences(300, words=6), **arguments)
     rng, size = np.random.default_rng(0), model.vector_size
     for matrix, used in model._trainer.state.matrices().values():
         matrix.rows(used, size)[:] = rng.normal(size=(used, size)) / size**0.5
@@ -138,10 +146,8 @@ def test_update_follows_the_gradient(loss, architecture, shape, length):
 @pytest.mark.parametrize("length", [7, 44])
 def test_skipgram_has_word2vecs_expected_gradient(window, length):
     """Bands and shared samples, over several runs, against every pair with its chance."""
-    model, repeats = randomized(window=window, negative=2), 6000
+    model = randomized(window=window, negative=2)
     state, now = model._trainer.state, weights(model)
-    for matrix, _ in state.matrices().values():
-        matrix.floor, matrix.rate = 1e12, STEP * 1e6
     sentence = np.random.default_rng(1).choice(model.wv.index_to_key, length).tolist()
     words = np.eye(len(now["inputs"]))[model._trainer.find(sentence)]
     distances = np.abs(np.subtract.outer(range(length), range(length)))
@@ -150,17 +156,92 @@ def test_skipgram_has_word2vecs_expected_gradient(window, length):
     noise = np.bincount(state.sampler.reservoir[: state.sampler.filled]) / state.sampler.filled
     false = model.negative * np.outer(true.sum(axis=1), noise)
     errors = true - (true + false) / (1 + np.exp(-now["inputs"] @ now["outputs"].T - now["bias"]))
-    moved = {"inputs": 0.0, "outputs": 0.0}
+    expected = {"inputs": errors @ now["outputs"], "outputs": errors.T @ now["inputs"]}
+    assert_gradient_on_average(model, sentence, expected, 6000)
+
+
+@pytest.mark.parametrize("loss", ["hs", "softmax"])
+@pytest.mark.parametrize("window", [1, 3, 30])
+def test_skipgram_weighs_each_pair_by_word2vecs_chance(loss, window):
+    model = randomized(loss=loss, window=window)
+    sentence = np.random.default_rng(1).choice(model.wv.index_to_key, 21).tolist()
+    expected = dict.fromkeys(["inputs", "outputs", "bias"], 0.0)
+    for first, second in itertools.combinations(range(len(sentence)), 2):
+        chance = max(1 - (second - first - 1) / window, 0)
+        gradient = oracle(model, [sentence[first], sentence[second]])[0]
+        expected = {name: total + chance * gradient[name] for name, total in expected.items()}
+    assert_gradient_on_average(model, sentence, expected, 2000 if loss == "hs" else 1)
+
+
+def gradients_of_repeats(model, sentence, repeats):
+    """What training takes for the gradient, again and again from the same weights."""
+    state, before = model._trainer.state, weights(model)
+    for matrix, _ in state.matrices().values():
+        matrix.floor, matrix.rate = 1e12, STEP * 1e6
+    views = {
+        name: getattr(state, name).rows(len(before[name]), model.vector_size)
+        for name in ("inputs", "outputs")
+    } | {"bias": state.outputs.bias[: len(before["bias"])]}
     for _ in range(repeats):
         train_without_counting(model, sentence)
-        for name in moved:
-            rows = getattr(state, name).rows(len(now[name]), model.vector_size)
-            moved[name] += (rows - now[name]) / (STEP * repeats)
-            rows[:] = now[name]
-        state.outputs.bias[: len(now["bias"])] = now["bias"]
-    expected = {"inputs": errors @ now["outputs"], "outputs": errors.T @ now["inputs"]}
+        yield {name: (view - before[name]) / STEP for name, view in views.items()}
+        for name, view in views.items():
+            view[:] = before[name]
+
+
+def assert_gradient_on_average(model, sentence, expected, repeats):
+    means = dict.fromkeys(expected, 0.0)
+    for gradients in gradients_of_repeats(model, sentence, repeats):
+        means = {name: mean + gradients[name] / repeats for name, mean in means.items()}
     for name, gradient in expected.items():
-        assert np.linalg.norm(moved[name] - gradient) < 0.04 * np.linalg.norm(gradient), name
+        assert np.linalg.norm(means[name] - gradient) < 0.04 * np.linalg.norm(gradient), name
+
+
+DEEP_AND_SHALLOW = [f"w{rank}" for rank in (0, 150, 7, 30, 1, 400, 60, 15, 3, 90, 250)]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES[:2], ids=str)
+def test_guessed_tops_leave_the_expected_gradient(architecture):
+    """The guesses begin stale, as the weights have just been replaced."""
+    sentences = unpredictable_sentences(17_000)
+    model = randomized(sentences, loss="hs", window=None, vector_size=4, **architecture)
+    gradient = oracle(model, DEEP_AND_SHALLOW)[0]
+    del gradient["ngrams"]
+    first, second = gradients_of_repeats(copy.deepcopy(model), DEEP_AND_SHALLOW * 9, 2)
+    assert np.abs(first["bias"] - second["bias"]).max() > 1  # Other windows met the tops.
+    assert_gradient_on_average(model, DEEP_AND_SHALLOW, gradient, 12_000)
+
+
+def test_guesses_spare_the_inputs_most_of_the_noise():
+    model = randomized(unpredictable_sentences(17_000), loss="hs", window=None, vector_size=4)
+    state = model._trainer.state
+    state.inputs.rows(len(model.wv), 4)[:] *= 0.1
+    exact = oracle(model, DEEP_AND_SHALLOW)[0]["inputs"]
+    errors = [
+        np.linalg.norm(gradients["inputs"] - exact) / np.linalg.norm(exact)
+        for gradients in gradients_of_repeats(model, DEEP_AND_SHALLOW, 800)
+    ]
+    assert np.mean(errors[:10]) > 0.5  # Until they are renewed, the guesses are of other weights.
+    assert np.mean(errors[-100:]) < 0.1
+
+
+def test_a_predictable_stream_meets_whole_paths():
+    sentences = [[f"w{topic}_{i}" for i in range(4)] for topic in range(100)] * 600
+    model = trained(sentences, loss="hs", window=None)
+    assert model.stats.mean_code_length > 8
+    assert model.stats.loss < hierarchy.LEAST_LOSS
+    first, *others = gradients_of_repeats(model, sentences[0], 20)
+    for other in others:
+        np.testing.assert_array_equal(other["inputs"], first["inputs"])
+
+
+def test_a_copy_goes_on_with_the_same_guesses():
+    model = trained(unpredictable_sentences(17_000), loss="hs", max_pairs=0)
+    assert model._trainer.state.tree.guesses.values.any()
+    copied = pickle.loads(pickle.dumps(model))
+    for each in (model, copied):
+        each.learn_many(unpredictable_sentences(100, seed=1))
+    assert state_of(copied) == state_of(model)
 
 
 def test_step_shrinks_with_the_squared_gradients_so_far():
@@ -207,7 +288,10 @@ def test_a_word_is_pulled_only_by_its_window(architecture, window):
         assert list(moved) == [*range(-reach, 0), *range(1, reach + 1)]
         reached.add(reach)
     assert max(reached) <= window
-    assert len(reached) >= min(window, 12)
+    if architecture == "skipgram":  # It weighs every pair by its chance, and draws no reach.
+        assert reached == {window}
+    else:
+        assert len(reached) >= min(window, 12)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
