@@ -69,14 +69,14 @@ class Pooler:
         snapshot, parts, self.is_used = self._snapshot, [], True
         # The n-grams of an unknown word need its spelling.
         keeps_ascii = snapshot.tokenizer.name in SIMPLE_TOKENIZERS and not snapshot.has_subwords
-        for texts, others in _batches(sentences, snapshot.tokenizer.tokens, keeps_ascii):
+        for first, texts, others in _batches(sentences, snapshot.tokenizer.tokens, keeps_ascii):
             part = np.empty((len(texts) + len(others), snapshot.vector_size), np.float32)
             is_text = np.ones(len(part), bool)
-            is_text[list(others)] = False
+            is_text[np.fromiter(others, np.intp, len(others)) - first] = False
             if texts:
                 part[is_text] = self._pool_texts(texts)
             if others:
-                part[~is_text] = self._pool_lists(list(others.values()))
+                part[~is_text] = self._pool_lists(others)
             parts.append(part)
         return np.concatenate(parts)
 
@@ -86,24 +86,32 @@ class Pooler:
         spans, bounds = Spans.of_ascii(texts, self._snapshot.tokenizer.name)
         return _means(*self._span_totals(spans, bounds, joins=True))
 
-    def _pool_lists(self, sentences: list[list[str]]) -> Any:
-        snapshot = self._snapshot
+    def _pool_lists(self, by_index: dict[int, list[Any]]) -> Any:
+        snapshot, sentences = self._snapshot, list(by_index.values())
         if len(sentences) < _LEAST_BATCH:
-            return list(map(snapshot.embed_one, sentences))
-        if snapshot.has_subwords and snapshot.phrases:
+            return [_indexed(snapshot.embed_one, s, i) for i, s in by_index.items()]
+        try:
+            spans = Spans.of_tokens(_flat(sentences))
+        except TypeError:  # Some token is no string.
+            tokenize = snapshot.tokenizer.tokens
+            return self._pool_lists({i: _indexed(tokenize, s, i) for i, s in by_index.items()})
+        if not snapshot.has_subwords:
+            return _means(*self._span_totals(spans, bounds_of(sentences), joins=True))
+        if snapshot.phrases:
             sentences = list(map(snapshot.phrases.join, sentences))
-        tokens: list[str] = functools.reduce(operator.iadd, sentences, [])
-        return _means(*self._totals(tokens, bounds_of(sentences), joins=True))
+        return _means(*self._table_totals(_flat(sentences), bounds_of(sentences)))
 
     def _pool_long(self, tokens: list[str]) -> Vectors:
-        firsts = range(0, len(tokens), _TOKENS_AT_A_TIME)
-        pieces = (tokens[first : first + _TOKENS_AT_A_TIME] for first in firsts)
-        totals = (self._totals(piece, bounds_of([piece]), joins=False) for piece in pieces)
+        totals = []
+        for first in range(0, len(tokens), _TOKENS_AT_A_TIME):
+            bounds = bounds_of([piece := tokens[first : first + _TOKENS_AT_A_TIME]])
+            if self._snapshot.has_subwords:
+                totals.append(self._table_totals(piece, bounds))
+            else:
+                totals.append(self._span_totals(Spans.of_tokens(piece), bounds, joins=False))
         return _means(*(np.sum(parts, 0) for parts in zip(*totals, strict=True)))[0]
 
-    def _totals(self, tokens: list[str], bounds: NDArray[Any], joins: bool) -> Totals:
-        if not self._snapshot.has_subwords:
-            return self._span_totals(Spans.of_tokens(tokens), bounds, joins)
+    def _table_totals(self, tokens: list[str], bounds: NDArray[Any]) -> Totals:
         table, lines = self._tables.use(GrowingTable.lines_of_many, tokens)
         totals = weighted_sums(table.matrix, lines, np.ones(len(lines), np.float32), bounds)
         return totals[:, :-1], totals[:, -1]
@@ -186,27 +194,37 @@ def _means(sums: Vectors, weights: NDArray[Any]) -> Vectors:
     return sums / np.where(weights, weights, 1).astype(np.float32)[:, None]
 
 
+def _flat(sentences: list[list[str]]) -> list[str]:
+    return functools.reduce(operator.iadd, sentences, [])
+
+
+def _indexed(function: Callable[[Any], Any], sentence: Any, index: int) -> Any:
+    """Call a function so that its error says which sentence it was given."""
+    try:
+        return function(sentence)
+    except SentenceError as error:
+        raise SentenceError(error.cause, index) from None
+
+
 def _batches(
     sentences: Iterable[Any], tokenize: Callable[[Any], list[str]], keeps_ascii: bool
-) -> Iterator[tuple[list[str], dict[int, list[str]]]]:
-    """Each batch's plain ASCII texts, and the tokens of its other sentences by their places."""
+) -> Iterator[tuple[int, list[str], dict[int, list[Any]]]]:
+    """Each batch's first index, its plain ASCII texts, and by index the others' tokens."""
     require_sentences(sentences)
     texts: list[str] = []
-    others: dict[int, list[str]] = {}
+    others: dict[int, list[Any]] = {}
     longest_text, size, first = _CHARACTERS_AT_A_TIME if keeps_ascii else 0, 0, 0
     for index, sentence in enumerate(sentences):
         is_text = type(sentence) is str and len(sentence) < longest_text
         if not (is_text := is_text and sentence.isascii() and ESCAPE not in sentence):
-            try:
-                sentence = tokenize(sentence)
-            except SentenceError as error:
-                raise SentenceError(error.cause, index) from None
+            is_list = type(sentence) is list  # Its tokens are checked with the whole batch's.
+            sentence = sentence.copy() if is_list else _indexed(tokenize, sentence, index)
         its_size = (len(sentence) + 1) * (1 if is_text else _CHARACTERS_PER_TOKEN)
         if (size := size + its_size) > _CHARACTERS_AT_A_TIME:
-            yield texts, others
+            yield first, texts, others
             texts, others, size, first = [], {}, its_size, index
         if is_text:
             texts.append(sentence)
         else:
-            others[index - first] = sentence
-    yield texts, others
+            others[index] = sentence
+    yield first, texts, others

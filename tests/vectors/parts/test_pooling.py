@@ -79,9 +79,10 @@ def test_a_long_text_takes_memory_in_proportion():
     assert peak < 20 * len(text)
 
 
-def test_a_bad_sentence_is_named(topics):
-    with pytest.raises(SentenceError, match="sentence 2"):
-        topics.wv.snapshot().embed_many(["a1", ["a1"], [1.5]])
+@pytest.mark.parametrize("pairs", [1, 50])
+def test_a_bad_sentence_is_named(topics, pairs):
+    with pytest.raises(SentenceError, match=f"sentence {2 * pairs}"):
+        topics.wv.snapshot().embed_many([*["a1", ["a1"]] * pairs, [1.5]])
 
 
 def test_phrases_are_joined_alike_as_they_come_and_go(tmp_path):
