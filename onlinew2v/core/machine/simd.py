@@ -25,7 +25,7 @@ _, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 LANES = 16 if "+avx512f" in _FEATURES else 8
 GROUP = 6  # Two tiles and two chunks fill AVX2's sixteen registers.
 STRIP = 8
-SCAN = 32
+SCAN = 32  # Integers that `find_negative` looks at in one go.
 WIDE_LANES = 2 * LANES if LANES == 16 else LANES  # AVX-512's 32 registers hold tiles twice as wide.
 # Widths as arguments: a tuple's length is part of its type, and so known when compiling.
 CHUNK, WIDE = (0,) * LANES, (0,) * WIDE_LANES

@@ -6,8 +6,8 @@ one window in n, with the weight n. The context words cannot: a rare one needs e
 But Huffman's tree groups words by count and not by meaning, so a context says little about the side
 taken near the root. The gradient that a top gives is therefore close to a *guess* that ignores the
 context: one row, which the tree keeps for each top. Every window gives its context words the guess,
-and one that meets the top takes n times the guess back. The guesses cancel on average, so
-even a stale one leaves word2vec's expected gradient: they are a control variate.
+and one that meets the top takes n times the guess back. The guesses cancel on average, so even a
+stale one leaves word2vec's expected gradient: they are a control variate.
 """
 
 import math
@@ -93,7 +93,9 @@ def add_windows(state: State, worker: Worker, first: int, count: int) -> int:
     guesses = _can_guess(state, worker)
     renews = below(worker.random, _RENEW_EVERY) == 0
     meets_top = first + below(worker.random, every)
-    while centre < stop and block.tiles < FULL_TILES:
+    # Tops take none of the room. If they ended a block, its last windows would get a second draw.
+    room = FULL_TILES
+    while centre < stop and block.tiles < room:
         tile = block.tiles
         start, end = paths.bounds(branches, centre)
         top = end - _top_length(end - start) if guesses else end
@@ -103,6 +105,7 @@ def add_windows(state: State, worker: Worker, first: int, count: int) -> int:
             targets = paths.put_branches(branches, top, end, float(every), block, targets)
             guess_weight -= every
             meets_top += every
+            room += top < end
         windows.add_window(state, worker, targets, centre, reach, count)
         sharing.aim_at_copies(worker, tile)
         prefetch_group(state.outputs, block.targets, tile * STRIP)

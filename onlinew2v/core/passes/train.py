@@ -4,8 +4,6 @@ Threads run this without locks. They race only on weights, where a lost update i
 row number they can read is in range. Of the busiest rows, each has its own copies.
 """
 
-import math
-
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.arrays import I32, U64
 from onlinew2v.core.machine.jit import inline, kernel
@@ -38,9 +36,11 @@ def _subsample(state: State, worker: Worker, keys: U64, rows: I32, start: int, s
             simd.prefetch_shared(words.counts, later)
         # With several threads, the word may have left its row since it was counted.
         if row != NO_ROW and words.keys[row] == keys[token]:
-            ratio = threshold / words.counts[row]
+            # word2vec keeps it if uniform < r + sqrt(r), with r = threshold / count. This is the
+            # same test without the division and the root.
+            excess = uniform(worker.random) * words.counts[row] - threshold
             kept[count] = row
-            count += uniform(worker.random) < math.sqrt(ratio) + ratio
+            count += excess * abs(excess) < threshold * words.counts[row]
     return count
 
 
@@ -74,7 +74,7 @@ def _train_kept(state: State, worker: Worker, count: int) -> None:
             prefetch_row(state.inputs, own(worker.inputs, worker.kept[fetched]))
             losses.prefetch_centre(state, worker, fetched)
             fetched += 1
-        losses.look_ahead(state, worker, centre, count)
+        losses.look_ahead(state, worker, centre, count)  # While those rows are on their way.
         while entered < min(centre + ahead, count):
             windows.enter(state, worker, entered)
             entered += 1

@@ -32,8 +32,9 @@ def _choose_steps(block: Block, tile: int, outputs: Matrix) -> None:
 
 
 @inline
-def _first_to_fetch(ahead: Any) -> int:
-    return 0 if ahead[0] >= 0 else -1
+def _first_due(ahead: Any, column: int) -> int:
+    """The first column at which to fetch, or -1 if no rows are coming."""
+    return column if ahead[0] >= 0 else -1
 
 
 @inline
@@ -57,9 +58,9 @@ def _descend_columns(
     hidden, pulls, values = block.hidden.values, block.gradients.values, outputs.values
     errors, steps, line_starts = block.errors, block.steps, block.line_starts
     first, stop, stride = block.bounds[tile], block.bounds[tile + 1], outputs.stride
-    fetched = column if ahead[0] >= 0 else -1
+    due = _first_due(ahead, column)
     while column + len(width) <= stride:
-        fetched = _fetch_columns(values, ahead, fetched, column, width)
+        due = _fetch_columns(values, ahead, due, column, width)
         weights = simd.load_tile(values, starts, column, width)
         gradient, line = simd.zero_like(weights), first
         while line < stop:
@@ -82,10 +83,10 @@ def _descend_line(block: Block, tile: int, outputs: Matrix, starts: Any, ahead: 
     line, shape = block.bounds[tile], simd.load_tile(values, starts, 0, CHUNK)
     error, first = simd.splat_tile(block.errors, line * STRIP, shape), block.line_starts[line]
     moves = error * simd.splat_tile(block.steps, tile * STRIP, shape)
-    fetched = _first_to_fetch(ahead)
+    due = _first_due(ahead, 0)
     for column in range(0, outputs.stride, LANES):
         simd.keep_rolled()
-        fetched = _fetch_columns(values, ahead, fetched, column, CHUNK)
+        due = _fetch_columns(values, ahead, due, column, CHUNK)
         at = first + column
         pull, move = simd.load(pulls, at), moves * simd.load(hidden, at)
         simd.store(pulls, at, simd.read_and_add(pull, error, values, starts, column, move))

@@ -16,7 +16,7 @@ from onlinew2v.core.update.block import Block
 MAX_DEPTH = 42 * GROUP  # Of a longer path, only the nodes nearest the word are used.
 CLIMBERS = 16
 _RING = 2 * CLIMBERS
-_STRIDE = MAX_DEPTH + 20  # Room for the padding, and an odd number of cache lines.
+_STRIDE = MAX_DEPTH + 20  # Room to read past the end, and an odd number of cache lines.
 
 
 def new_paths() -> I32:
@@ -27,7 +27,7 @@ def new_paths() -> I32:
 def trace(paths: I32, tree: Tree, rows: I32, first: int, count: int) -> int:
     """List the branches above CLIMBERS words from place `first` on, and return the next place.
 
-    Each list ends with ROOT.
+    ROOT follows each list.
     """
     above, stop = tree.node_branch, min(first + CLIMBERS, count)
     start = first % _RING * _STRIDE

@@ -75,7 +75,7 @@ class HierarchicalSoftmax(Loss):
     merge_obstacle = "loss='hs' cannot be merged: each copy grows a different tree; use 'ns'"
 
     def tiles_per_block(self) -> int:
-        return FULL_TILES + MAX_DEPTH // GROUP + 1
+        return FULL_TILES + MAX_DEPTH // GROUP + self.windows_per_block()  # A top for each.
 
     def probabilities(self, state: State, logits: Numbers) -> Numbers:
         nodes, out = state.tree.nodes, np.zeros(state.vocab.extent)

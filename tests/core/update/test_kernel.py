@@ -212,6 +212,20 @@ def test_guessed_tops_leave_the_expected_gradient(architecture):
     assert_gradient_on_average(model, DEEP_AND_SHALLOW, gradient, 12_000)
 
 
+def test_a_full_block_does_not_change_the_chance_of_meeting_the_top():
+    """In a tree like a comb, these words fill a block with one window to go, if a top counts."""
+    arguments = {"loss": "hs", "architecture": "cbow", "window": None, "vector_size": 4}
+    model = randomized(unpredictable_sentences(17_000), **arguments)
+    tree, nodes = model._trainer.state.tree, np.arange(len(model.wv) - 1)
+    tree.node_branch[nodes] = 2 * nodes - 1
+    tree.word_branch[: len(model.wv)] = [*2 * nodes, 2 * nodes[-1] + 1]
+    by_row = dict(zip(model._trainer.find(list(model.wv)), model.wv, strict=True))
+    sentence = [by_row[row] for row in (18, 19, 20, 21, 22, 23)]
+    expected = oracle(model, sentence)[0]["bias"][:4]
+    means = np.mean([each["bias"][:4] for each in gradients_of_repeats(model, sentence, 4000)], 0)
+    np.testing.assert_allclose(means, expected, rtol=0.04)
+
+
 def test_guesses_spare_the_inputs_most_of_the_noise():
     model = randomized(unpredictable_sentences(17_000), loss="hs", window=None, vector_size=4)
     state = model._trainer.state
