@@ -1,1 +1,1 @@
-"""The pieces of a snapshot: its columns, its n-grams, and the pooling of texts."""
+"""The pieces of a snapshot: its columns, its n-grams, its indexes, and the pooling of texts."""
