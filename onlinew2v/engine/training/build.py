@@ -53,7 +53,7 @@ def _steps(settings: Settings) -> _Steps:
     if _top_every(settings) > 1:
         if is_skipgram:
             return _Steps(inputs=(2.2, 32.0), outputs=(1.2, 150.0))
-        return _Steps(inputs=(3.0, 32.0), outputs=(0.6, 2.0))
+        return _Steps(inputs=(2.6, 32.0), outputs=(0.7, 3.0))
     if is_skipgram:
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.5, 200.0))
     elif settings.cbow_mean:
@@ -66,14 +66,14 @@ def _steps(settings: Settings) -> _Steps:
 def _top_every(settings: Settings) -> int:
     """One window in how many meets the top of the tree.
 
-    At 8, skip-gram's similarity on three million tokens of prose is 0.008 lower. Subwords and
-    CBOW's sum have a higher surprise even at 4.
+    At 8, skip-gram's similarity on three million tokens of prose is 0.008 lower, and CBOW's
+    analogy score by as much. CBOW with subwords or a sum has a higher surprise even at 4.
     """
     if settings.loss != "hs" or settings.subwords:
         return 1
     if settings.architecture == "skipgram":
         return 4
-    return 8 if settings.cbow_mean else 1
+    return 6 if settings.cbow_mean else 1
 
 
 def new_state(settings: Settings) -> State:
