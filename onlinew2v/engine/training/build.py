@@ -54,7 +54,9 @@ def _steps(settings: Settings) -> _Steps:
         if is_skipgram:
             return _Steps(inputs=(2.2, 32.0), outputs=(1.2, 150.0))
         return _Steps(inputs=(2.6, 32.0), outputs=(0.7, 3.0))
-    if is_skipgram:
+    if is_skipgram and settings.loss == "softmax":  # A block is many windows, so it steps less far.
+        steps = _Steps(inputs=(1.1, 16.0), outputs=(1.0, 100.0))
+    elif is_skipgram:
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.5, 200.0))
     elif settings.cbow_mean:
         steps = _Steps(inputs=(1.7, 16.0), outputs=(1.0, 8.0))
