@@ -60,7 +60,13 @@ def run_gensim(corpus: Corpus, arguments: dict[str, Any], scored: bool) -> Resul
     return elapsed, peak_memory(), corpus.quality(model.wv) if scored else {}
 
 
-def apart(function: Callable[..., Result], *arguments: Any) -> Result:
+def hold_to_avx2() -> None:
+    """For the processes that are started from now on."""
+    features = binding.get_host_cpu_features().flatten()
+    os.environ["NUMBA_CPU_FEATURES"] = features.replace("+avx512", "-avx512")
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -88,9 +94,8 @@ if __name__ == "__main__":
     command.add_argument("--rounds", type=int, default=3)
     command.add_argument("--avx2", action="store_true", help="leave AVX-512 unused")
     options = command.parse_args()
-    if options.avx2:  # The processes of the runs inherit this.
-        features = binding.get_host_cpu_features().flatten()
-        os.environ["NUMBA_CPU_FEATURES"] = features.replace("+avx512", "-avx512")
+    if options.avx2:
+        hold_to_avx2()
     table, tokens = Table("One pass, one thread"), Corpus(options.corpus, options.data).tokens
     for name in options.only:
         compare(table, Corpus(options.corpus, options.data), tokens, name, options)

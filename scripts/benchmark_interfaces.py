@@ -5,24 +5,19 @@ Models are mature, with `max_pairs=0`, unless a case says that they are young.
 """
 
 import functools
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import measures
 import numpy as np
 from benchmark import drain
-from core_distance import nanoseconds_apart
 from measures import (
-    REFERENCE,
     Corpus,
     Table,
     parser,
@@ -33,16 +28,9 @@ from measures import (
 )
 
 from onlinew2v import Word2Vec
-from onlinew2v.engine.training.hogwild import HogwildPool
 from onlinew2v.stream import FileSource, KafkaSource, RecordFormat
 
 CYRILLIC = str.maketrans("abcdefghijklmnopqrstuvwxyz", "абцдефгхийклмнопярстувжьыз")
-THREADED = {
-    "window 10": {},
-    "window 5": REFERENCE,
-    "window 5, CBOW": REFERENCE | {"architecture": "cbow"},
-    "window 5, hs": REFERENCE | {"loss": "hs"},
-}
 MatureModel = functools.partial(Word2Vec, max_pairs=0)
 trained = functools.partial(measures.trained, max_pairs=0)
 
@@ -89,11 +77,7 @@ def learning(corpus: Corpus) -> None:
     broker = next(iter(producer.list_topics().brokers.values()))
     cyrillic, model = [line.translate(CYRILLIC) for line in lines], trained(sentences)
     with tempfile.TemporaryDirectory() as folder:
-        records, table = Path(folder, "a.jsonl"), Path(folder, "a.csv")
-        records.write_text(
-            "".join(json.dumps({"id": i, "text": line}) + "\n" for i, line in enumerate(lines))
-        )
-        table.write_text("id,text\n" + "".join(f"{i},{line}\n" for i, line in enumerate(lines)))
+        records, table = corpus.as_records(Path(folder))
         field = RecordFormat(field="text")
 
         def command() -> None:
@@ -191,49 +175,6 @@ def scaling(corpus: Corpus) -> None:
     Table("Ten times the stream").add(time=f"{tenfold / once:.1f}x")
 
 
-def calling_thread_seconds(corpus: Corpus, model: Word2Vec) -> float:
-    """The CPU time that cannot be shared out: reading, counting and handing over."""
-    model._trainer.positions.stored = {}
-    started = time.thread_time()
-    drain(FileSource(corpus.path), model)
-    return time.thread_time() - started
-
-
-def two_against_one(corpus: Corpus, arguments: dict[str, Any]) -> dict[str, float]:
-    def timed(workers: int) -> float:
-        return seconds(lambda: read(corpus.path, workers=workers, **arguments))
-
-    one, distance, two = timed(1), nanoseconds_apart(), timed(2)
-    with ThreadPoolExecutor(2) as pool:
-        unshared = seconds(lambda: list(pool.map(timed, (1, 1))))
-    # Idle workers leave the calling thread a core of its own, as a larger machine would.
-    with mock.patch.object(HogwildPool, "_train"):
-        model = MatureModel(workers=2, **arguments)
-        first, again = (calling_thread_seconds(corpus, model) for _ in range(2))
-    return {
-        "two_workers": one / two,
-        "two_models": 2 * one / unshared,
-        "ns_between_cores": distance,
-        "serial_share": first / one,
-        "with_the_words_known": again / one,
-    }
-
-
-def threads(corpus: Corpus) -> None:
-    """Two separate models, trained at once, show what the machine allows."""
-    table = Table("Two workers against one, from a file")
-    for name, arguments in THREADED.items():
-        rounds = [two_against_one(corpus, arguments) for _ in range(5)]
-        medians = {key: np.median([each[key] for each in rounds]) for key in rounds[0]}
-        one, two = (trained(corpus.lines, workers=n, **arguments).wv for n in (1, 2))
-        table.add(
-            settings=name,
-            **medians,
-            similarity_one=corpus.similarity(one)[0],
-            two=corpus.similarity(two)[0],
-        )
-
-
 def latency(corpus: Corpus) -> None:
     table = Table("One learn_one")
     for age, model in (("mature", MatureModel()), ("young", Word2Vec())):
@@ -274,9 +215,7 @@ def reading(corpus: Corpus) -> None:
         compare(f"A checkpoint of {len(data) // 10**6} MB", actions, 1, "calls", rounds=15)
 
 
-STUDIES = {
-    study.__name__: study for study in (learning, logs, shapes, scaling, threads, latency, reading)
-}
+STUDIES = {study.__name__: study for study in (learning, logs, shapes, scaling, latency, reading)}
 
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()

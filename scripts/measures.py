@@ -2,7 +2,9 @@
 
 import argparse
 import collections
+import csv
 import functools
+import json
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -53,6 +55,17 @@ class Corpus:
     @property
     def tokens(self) -> int:
         return self.counts.total()
+
+    def as_records(self, folder: Path) -> tuple[Path, Path]:
+        """Write it as JSON Lines and as CSV, with the fields `id` and `text`."""
+        records, table = folder / "a.jsonl", folder / "a.csv"
+        rows = [{"id": i, "text": line} for i, line in enumerate(self.lines)]
+        records.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        with table.open("w", newline="") as file:
+            writer = csv.DictWriter(file, ("id", "text"), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(rows)
+        return records, table
 
     def _common(self, wv: Any, most: int | None = None) -> tuple[list[str], Any]:
         """Every system is scored on the words that occur five times or more."""

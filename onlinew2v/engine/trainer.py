@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from onlinew2v.core.machine.signals import signals_deferred
@@ -17,13 +17,12 @@ from onlinew2v.engine.training.build import (
     new_state,
     new_worker,
 )
-from onlinew2v.engine.training.feeding import SharedFeed
+from onlinew2v.engine.training.feeding import Feed, SharedFeed
 from onlinew2v.engine.training.hogwild import HogwildPool
 from onlinew2v.engine.training.lookup import Lookup, fault_of
 from onlinew2v.engine.training.pause import Pause
 from onlinew2v.engine.training.positions import Positions
 from onlinew2v.engine.training.schedule import Schedule
-from onlinew2v.errors import sentences_from
 from onlinew2v.settings import Settings
 from onlinew2v.text import Tokenizer
 
@@ -48,9 +47,8 @@ class Trainer(Lookup):
         self.publishing: dict[str, Any] = {}  # What publishers need to have saved with the model.
         self.tag = settings.digest()
         self.edits = 0  # Changes other than by learning.
-        self.wanted_bytes = 0  # If more text like the last is to come, so much at once is fastest.
         self.lock = threading.RLock()
-        self._hogwild = HogwildPool(self.job)
+        self._hogwild = HogwildPool(self.job, self.tokenizer)
         self.paused = Pause(self.lock, self._hogwild)
 
     def change(self, settings: Settings) -> None:
@@ -76,27 +74,19 @@ class Trainer(Lookup):
             self._run(self.job, packed, all_or_nothing)
 
     def learn_many(self, sentences: Iterable[Any]) -> None:
-        batches = self.tokenizer.batches(sentences)
         with self.feeding() as feed:
-            if self.settings.workers > 1:
-                shared = SharedFeed(self, self._hogwild)
-                shared.feed_all((first, packed) for first, _, packed in batches)
-                return
-            for first, _, packed in batches:
-                with sentences_from(first):
-                    feed(packed, False)
+            feed.feed_all(sentences)
 
     @contextlib.contextmanager
-    def feeding(self) -> Iterator[Callable[[bytes, bool], None]]:
-        """A `learn_packed` that may return while worker threads are still training."""
+    def feeding(self) -> Iterator[Feed]:
+        """A way to learn whose calls may return while worker threads are still training."""
         if self.settings.workers == 1:
-            yield self.learn_packed
+            yield Feed(self)
             return
         try:
-            yield SharedFeed(self, self._hogwild).feed
+            yield SharedFeed(self, self._hogwild)
         finally:
             with signals_deferred(), self.lock:
-                self.wanted_bytes = 0
                 self._hogwild.dismiss()
 
     def count_and_share(self, job: Job) -> None:
@@ -104,6 +94,9 @@ class Trainer(Lookup):
         job.observes, job.trains = 1, 0
         with self.lock:
             try:
+                if not path.has_room(self.state, job.batch):
+                    self._make_room(job)
+                self._hogwild.pages.keep_ahead()
                 self._see_through(job, path.learn(job, b""))
             finally:
                 job.batch.sentences = job.batch.cursor  # Train only on what was counted.
@@ -120,9 +113,13 @@ class Trainer(Lookup):
         while status != path.DONE:
             if status == path.REJECTED:
                 raise fault_of(job.batch)
-            self._hogwild.finish()
             if status == path.NEEDS_ROOM:
-                upkeep.make_room(self.state, *path.room_needed(self.state, job.batch))
+                self._make_room(job)
             else:
+                self._hogwild.finish()
                 self.schedule.maintain()
             status = path.learn(job, b"")
+
+    def _make_room(self, job: Job) -> None:
+        self._hogwild.finish()
+        upkeep.make_room(self.state, *path.room_needed(self.state, job.batch))

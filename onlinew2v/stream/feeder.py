@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.feeding import Feed
 from onlinew2v.errors import SettingsError
 from onlinew2v.stream.lane import Intake, Lane
+from onlinew2v.stream.preparing import preparer
 from onlinew2v.stream.records.formats import MESSAGE_KEY
 from onlinew2v.stream.sources.base import Source
 from onlinew2v.stream.status import SourceStatus
@@ -39,7 +41,7 @@ class Feeder:
             )
         self.trainer, self.sources, self._is_share = trainer, sources, is_share
         self.skips_bad, self.max_bad = skip_bad, max_bad
-        self.intake = Intake(trainer, trainer.learn_packed)
+        self.intake = Intake(trainer, Feed(trainer))
         self.lanes: list[Lane] = []
         self.first_tokens = trainer.state.tokens  # Opening a source may end its sequences.
 
@@ -50,6 +52,7 @@ class Feeder:
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
+            self.intake.feed = feed = stack.enter_context(self.trainer.feeding())
             stored = self.trainer.positions.stored
             for source in self.sources:
                 saved = stored.get(source.name, {})
@@ -57,6 +60,7 @@ class Feeder:
                     has_position = saved.get("position") is not None
                     source.format = source.format.after(saved["format"] if has_position else {})
                 self.check(source)
+                source.prepare_with(preparer(source.format, self.trainer.tokenizer, feed))
                 stack.callback(source.close)
                 source.start(saved.get("position"))
             for source in self.sources:
@@ -64,7 +68,6 @@ class Feeder:
                 self.lanes.append(Lane(source, stored.get(source.name, {}), self.intake, watch))
             self._open = list(self.lanes)
             stack.enter_context(self.trainer.positions.kept_by(self.positions))
-            self.intake.feed = stack.enter_context(self.trainer.feeding())
             self._stack = stack.pop_all()
         return self
 

@@ -1,6 +1,8 @@
 """One source's way into the model, and what it means when its records cannot be learned."""
 
+import contextlib
 import dataclasses
+import functools
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -8,8 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from onlinew2v.engine.trainer import Trainer
+from onlinew2v.engine.training.feeding import Feed, Packed
 from onlinew2v.errors import SentenceError, SourceError
-from onlinew2v.stream.records.decoding import Decoded, decode, plain_text
+from onlinew2v.stream.preparing import Prepared, prepare
+from onlinew2v.stream.records.decoding import Decoded, decode
 from onlinew2v.stream.records.formats import MESSAGE_KEY
 from onlinew2v.stream.records.grouping import Grouper, Sequences
 from onlinew2v.stream.sources.base import Source
@@ -26,7 +30,7 @@ class Intake:
     """What the lanes of a run share."""
 
     trainer: Trainer
-    feed: Callable[[bytes, bool], None]
+    feed: Feed
     is_consistent: bool = True  # False while the model may be ahead of the positions.
 
 
@@ -96,20 +100,19 @@ class Lane:
             times = None if format.time_field else self.source.message_times()
             keys = self.source.message_keys() if format.group_by == MESSAGE_KEY else None
             return self._settle(decode(chunk, format, keys, times), len(chunk), self._group)
-        try:
-            text = plain_text(chunk, format)
-            if text is not None and self._has_pair(line[0] for line in _LINE.finditer(text)):
-                return self._commit_sentences(tokenizer.pack_lines(text), len(chunk), len(chunk))
-        except SentenceError:
-            pass  # Find out below which record it is.
-        decoded = decode(chunk, format)
-        try:
-            if not decoded.bad:
-                return self._settle(decoded, len(chunk), self._learn_decoded)
-        except SentenceError:
-            pass
-        decoded.convert("values", self._checked)
-        return self._settle(decoded, len(chunk), self._learn_decoded)
+        prepared = chunk if isinstance(chunk, Prepared) else prepare(chunk, format, tokenizer)
+        sentences, packed = prepared.sentences, prepared.packed
+        if isinstance(sentences, str):
+            with contextlib.suppress(SentenceError):  # Below, it is found out which record it is.
+                if packed and self._has_pair(line[0] for line in _LINE.finditer(sentences)):
+                    return self._commit_sentences(packed, len(chunk), len(chunk))
+            sentences, packed = decode(prepared.records, format), None
+        if not sentences.bad:
+            with contextlib.suppress(SentenceError):
+                learn = functools.partial(self._learn_decoded, packed=packed)
+                return self._settle(sentences, len(chunk), learn)
+        sentences.convert("values", self._checked)
+        return self._settle(sentences, len(chunk), self._learn_decoded)
 
     def _checked(self, sentence: Any) -> Any:
         self._count_tokens(sentence)
@@ -168,15 +171,16 @@ class Lane:
             self._intake.is_consistent = False
             sequences = take()
             for _, _, packed in self._trainer.tokenizer.batches(sequences):
-                self._intake.feed(packed, True)
+                self._intake.feed.feed(packed, True)
             if count is not None:
                 self.source.advance(count)
             self._intake.is_consistent = True
         self.watch.grouped(sequences, len(self._grouper), self._grouper.cut_sequences)
 
-    def _learn_decoded(self, decoded: Decoded, count: int) -> None:
+    def _learn_decoded(self, decoded: Decoded, count: int, packed: Packed | None = None) -> None:
         sentences = decoded.values
-        packed = b"".join(map(self._trainer.tokenizer.pack, sentences))
+        if packed is None:
+            packed = self._trainer.tokenizer.pack_all(sentences)
         if self._has_pair(sentences):
             return self._commit_sentences(packed, count, len(sentences))
         singles = [sentence for sentence in sentences if self._count_tokens(sentence)]
@@ -186,11 +190,11 @@ class Lane:
             self._hold(True)
         self.watch.check_singles(singles)
         if withholds:
-            self._withheld.append(packed)
+            self._withheld.append(self._trainer.tokenizer.pack_all(sentences))
             packed = b""
         return self._commit(packed, count)
 
-    def _commit_sentences(self, packed: bytes, count: int, sentences: int) -> None:
+    def _commit_sentences(self, packed: Packed, count: int, sentences: int) -> None:
         with self._trainer.lock:
             self._release_withheld()
             self._commit(packed, count)
@@ -202,19 +206,18 @@ class Lane:
                 packed, self._withheld = b"".join(self._withheld), []
                 self._commit(packed, None)
 
-    def _commit(self, packed: bytes, count: int | None) -> None:
+    def _commit(self, packed: Packed, count: int | None) -> None:
         """Learn and advance as one, so that no save can fall between them."""
         state = self._trainer.state
         with self._trainer.lock:
             before, self._intake.is_consistent = state.tokens, False
             try:
-                self._intake.feed(packed, True)
+                self._intake.feed.feed(packed, True)
             except SentenceError:
                 self._intake.is_consistent = True
                 raise
             if count is not None:
                 self.source.advance(count)
-            self.source.wanted_bytes = self._trainer.wanted_bytes
             if state.tokens > before:
                 self.watch.gave()
                 self._hold(False)

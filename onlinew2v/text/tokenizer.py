@@ -96,7 +96,13 @@ class Tokenizer:
         except (TypeError, ValueError, OverflowError):
             return _pack_unusual(sentence)
 
-    def batches(self, sentences: Iterable[Any]) -> Iterator[tuple[int, int, bytes]]:
+    def pack_all(self, sentences: list[Any]) -> bytes:
+        """What `pack` gives for each sentence, joined."""
+        return b"".join(map(self.pack, sentences))
+
+    def batches(
+        self, sentences: Iterable[Any], least_bytes: int = BATCH_BYTES
+    ) -> Iterator[tuple[int, int, bytes]]:
         """Packed runs of sentences, each after the index of its first and their number.
 
         If a sentence or the iterable fails, those before it are still given.
@@ -110,7 +116,7 @@ class Tokenizer:
                     batch.append(packed := pack(sentence))
                 except SentenceError as error:
                     raise SentenceError(error.cause, first + len(batch)) from None
-                if (size := size + len(packed)) >= BATCH_BYTES:
+                if (size := size + len(packed)) >= least_bytes:
                     # Emptied before it is given, or a Ctrl-C just afterwards would give it again.
                     start, full, first, size, batch = first, batch, first + len(batch), 0, []
                     if len(full) > 1 and len(packed) > BATCH_BYTES:  # It may be refused alone.

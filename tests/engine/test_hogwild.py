@@ -21,7 +21,7 @@ from onlinew2v import WordVectors
 from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES
 from onlinew2v.core.passes import learn, sharing
 from onlinew2v.core.update import copies
-from onlinew2v.engine.training.build import BATCH_CAPACITY, new_worker
+from onlinew2v.engine.training.build import new_worker
 from onlinew2v.errors import SentenceError
 
 
@@ -152,7 +152,7 @@ def test_a_read_amid_training_misses_nothing(tmp_path):
     frozen, trainer = model.wv[["a0", "b1"]], model._trainer
     with trainer.feeding() as feed:
         for _, _, packed in trainer.tokenizer.batches(sentences):
-            feed(packed, False)
+            feed.feed(packed, False)
             model.publish(tmp_path)
             saved = state_of(model)
     assert state_of(model) == saved
@@ -193,24 +193,13 @@ def lines_of(sentences):
     return "".join(" ".join(sentence) + "\n" for sentence in sentences)
 
 
-def test_a_long_block_of_lines_is_shared_in_pieces():
-    sentences = churning_sentences(30_000)
-    model = trained([], workers=2)
-    packed = model._trainer.tokenizer.pack_lines(lines_of(sentences))
-    assert len(packed) > 2 * BATCH_CAPACITY
-    with model._trainer.feeding() as feed:
-        feed(packed, True)
-        assert model._trainer._hogwild.is_busy
-    assert counts_of(model) == counts_of(trained(sentences))
-
-
 @pytest.mark.parametrize("good_lines", [1000, 30_000])
 def test_a_block_with_a_refused_token_changes_nothing(good_lines):
     sentences = churning_sentences(good_lines)
     model = trained(sentences, workers=2)
     before, text = state_of(model), lines_of([*sentences, ["x" * (MAX_TOKEN_BYTES + 1)]])
     with model._trainer.feeding() as feed, pytest.raises(SentenceError):
-        feed(model._trainer.tokenizer.pack_lines(text), True)
+        feed.feed(model._trainer.tokenizer.pack_lines(text), True)
     assert state_of(model) == before
 
 
@@ -232,3 +221,23 @@ def test_all_that_was_read_before_an_error_is_learned(error):
     with pytest.raises(error):
         model.learn_many(failing())
     assert model.stats.sentences == len(sentences)
+
+
+@pytest.mark.parametrize("guess", [-1, 0, 7, 1 << 30])
+def test_wrong_guesses_of_rows_change_no_count(guess):
+    sentences = churning_sentences(2000)
+    model = trained(sentences, **CROWDED)
+    trainer, expected = model._trainer, copy.deepcopy(model)
+    expected.learn_many(sentences)
+    slots = np.full(1, guess + 1, np.int32)
+    learn.split_apart(trainer.job.batch, trainer.tokenizer.pack_all(sentences), slots)
+    trainer._see_through(trainer.job, learn.learn(trainer.job, b""))
+    assert state_of(model) == state_of(expected)
+
+
+def test_workers_keep_the_reservoir_to_the_counts():
+    model = trained(topic_sentences(40_000), workers=3, half_life=None)
+    state = model._trainer.state
+    exact = state.vocab.counts[: state.vocab.extent] ** model.ns_exponent
+    drawn = np.bincount(state.sampler.reservoir[: state.sampler.filled])
+    np.testing.assert_allclose(drawn, exact, rtol=0.15)

@@ -1,7 +1,10 @@
 """Flat array annotations and aligned allocation."""
 
 import contextlib
+import ctypes
 import mmap
+import sys
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,7 +18,9 @@ F32 = Annotated[NDArray[np.float32], np.float32]
 F64 = Annotated[NDArray[np.float64], np.float64]
 
 CACHE_LINE = 64
-_HUGE_PAGE = 2 << 20
+HUGE_PAGE = 2 << 20
+_MADV_POPULATE_WRITE = 23  # Linux has had it since 5.14, and refuses it harmlessly before.
+_LIBC: Any = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 def zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -29,11 +34,22 @@ def zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
         pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     except OSError as error:
         raise MemoryError(f"there is no room for {size:,} more bytes") from error
-    if size >= 2 * _HUGE_PAGE:
+    if size >= 2 * HUGE_PAGE:
         # Rows are visited at random, so small pages cost a TLB miss per row. Only Linux has these.
         with contextlib.suppress(AttributeError, OSError):
             pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, dtype)
+
+
+def populate(arrays: Iterable[NDArray[Any]]) -> None:
+    """Ask the system for the memory behind some arrays. No value changes.
+
+    This does not hold the GIL, as `mmap.madvise` would.
+    """
+    for array in arrays if _LIBC is not None else ():
+        lead = array.ctypes.data % mmap.PAGESIZE
+        start, size = ctypes.c_void_p(array.ctypes.data - lead), lead + array.nbytes
+        _LIBC.madvise(start, ctypes.c_size_t(size), _MADV_POPULATE_WRITE)
 
 
 def grown(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:

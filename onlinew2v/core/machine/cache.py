@@ -70,7 +70,8 @@ class CodeCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled function; or None, which makes Numba compile it, if no copy is whole."""
-        context.refresh()
+        # Numba's own cache refreshes the context here, which takes 0.3 s. Only compiling needs it,
+        # and code that allocates, which ours does not.
         for folder in _folders():
             with contextlib.suppress(OSError):
                 stored = (folder / self._file_name(context.codegen())).read_bytes()

@@ -4,23 +4,26 @@ A handler's exception can fall between any two steps of the main thread. Thread 
 compiler are not written for that, and are left holding locks or half-linked code.
 """
 
-import _signal  # Its `getsignal` builds no enums, which are slow.
+import _signal  # Its functions build no enums, which are slow.
 import contextlib
+import itertools
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-_NUMBERS = sorted(signal.valid_signals())
+_NUMBERS = sorted(map(int, signal.valid_signals()))
 
 
 @contextlib.contextmanager
 def signals_deferred() -> Iterator[Callable[[], None]]:
     """Handlers run when the block ends, or when it calls the function that it is given."""
     is_main = threading.current_thread() is threading.main_thread()
-    installed = {number: _signal.getsignal(number) for number in _NUMBERS} if is_main else {}
-    handlers: dict[int, Any] = {number: one for number, one in installed.items() if callable(one)}
+    installed = list(map(_signal.getsignal, _NUMBERS)) if is_main else []
+    handlers: dict[int, Any] = dict(
+        itertools.compress(zip(_NUMBERS, installed, strict=False), map(callable, installed))
+    )
     waiting: list[tuple[int, FrameType | None]] = []
     is_deferring = True
 
@@ -36,10 +39,10 @@ def signals_deferred() -> Iterator[Callable[[], None]]:
 
     try:
         for number in handlers:
-            signal.signal(number, note)
+            _signal.signal(number, note)
         yield deliver
     finally:
         is_deferring = False
         for number, handler in handlers.items():
-            signal.signal(number, handler)
+            _signal.signal(number, handler)
         deliver()

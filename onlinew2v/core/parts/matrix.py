@@ -134,6 +134,11 @@ def mark_changed(matrix: Matrix, row: int) -> None:
 
 
 @inline
+def is_marked(matrix: Matrix, row: int) -> bool:
+    return bool(matrix.stamps[2 * row + 1] == matrix.revision)
+
+
+@inline
 def take_step(matrix: Matrix, row: int, squared: float) -> float:
     """Charge a row with a gradient and return its step size."""
     accumulator = matrix.headers[row * HEADER + ACCUMULATOR] + np.float32(squared) * np.float32(

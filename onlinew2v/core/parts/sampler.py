@@ -11,17 +11,19 @@ from typing import Annotated
 import numpy as np
 
 from onlinew2v.core.machine.arrays import F64, I32, zeros
+from onlinew2v.core.machine.hashing import mix
 from onlinew2v.core.machine.jit import inline, kernel
-from onlinew2v.core.machine.rng import Random, below, later_below, uniform
-from onlinew2v.core.machine.simd import prefetch
+from onlinew2v.core.machine.rng import Random, below, scaled, uniform
+from onlinew2v.core.machine.simd import keep_rolled, prefetch
 from onlinew2v.core.machine.structs import SavedFloat
 from onlinew2v.core.parts.part import Arrays, ByRow, Part, Stored, require, within
 
 # A word is fed again once its count has grown by this factor, which spares frequent words a
-# power per occurrence and leaves every share within about 2% of exact.
-_FEED_GROWTH = 1 + 1 / 16
+# power per occurrence and leaves every share within about 4% of exact.
+_FEED_GROWTH = 1 + 1 / 8
 _FIRST_DENSITY = 1.0
-_DRAWS_AHEAD = 8  # The sample that a draw will swap with is fetched this long before.
+_SAMPLES_AHEAD = 16  # The sample that a new one will swap with is fetched this long before.
+_SMALL_GROWTH = 1e-4  # Below this, log(1 + x) is as good as x.
 
 
 class Sampler(Part):
@@ -31,6 +33,8 @@ class Sampler(Part):
     density: SavedFloat  # Samples per unit of mass, until the reservoir is full.
     mass: SavedFloat
     fed: Annotated[F64, ByRow("fed_counts")]  # Each row's count when it was last fed.
+    due: I32  # Scratch space: the rows that are being fed,
+    gains: F64  # and the mass that each has gained.
 
     def in_use(self, rows: int) -> dict[str, int]:
         return super().in_use(rows) | {"reservoir": self.filled}
@@ -48,11 +52,17 @@ class Sampler(Part):
         require(self.density > 0 and self.mass >= 0, "the reservoir's mass")
 
 
-def new_sampler(max_words: int, exponent: float, half_life: float) -> Sampler:
+def new_sampler(max_words: int, exponent: float, half_life: float, most_due: int) -> Sampler:
     wanted = min(max(64 * max_words, 1 << 16), max(max_words, 1 << 20))
     # Half the samples turn over in a half-life, which must not cost more than the learning does.
     reservoir = zeros(int(min(wanted, max(4 * half_life, 1 << 12))), np.int32)
-    return Sampler(reservoir=reservoir, exponent=exponent, density=_FIRST_DENSITY)
+    return Sampler(
+        reservoir=reservoir,
+        exponent=exponent,
+        density=_FIRST_DENSITY,
+        due=zeros(most_due, np.int32),
+        gains=zeros(most_due, np.float64),
+    )
 
 
 @inline
@@ -70,34 +80,69 @@ def share(sampler: Sampler, count: float) -> float:
 
 
 @inline
-def is_due(sampler: Sampler, row: int, count: float) -> bool:
-    return bool(count > sampler.fed[row] * _FEED_GROWTH)
+def follow(sampler: Sampler, random: Random, counts: F64, rows: I32, start: int, stop: int) -> None:
+    """Feed those of the rows that are due. Negative ones are passed over."""
+    fed, due, listed = sampler.fed, sampler.due, 0
+    for at in range(start, stop):
+        keep_rolled()
+        due[listed] = row = rows[at]
+        if row >= 0:  # Which of them are due, a CPU could not predict, so that takes no branch.
+            listed += counts[row] > fed[row] * _FEED_GROWTH
+    if listed:
+        _feed(sampler, random, counts, listed)
 
 
 @kernel
-def feed(sampler: Sampler, random: Random, row: int, count: float) -> None:
-    reservoir = sampler.reservoir
-    gain = _mass(sampler, count) - _mass(sampler, sampler.fed[row])
-    sampler.fed[row] = count
-    if sampler.filled < len(reservoir):
-        wanted = max(gain * sampler.density, 1.0 if gain > 0 and not sampler.filled else 0.0)
-        prefetch(reservoir, later_below(random, _DRAWS_AHEAD + 1, sampler.filled + 1))
-        copies = int(min(wanted + uniform(random), len(reservoir) - sampler.filled))
-        for _ in range(copies):
-            place = below(random, sampler.filled + 1)
-            prefetch(reservoir, later_below(random, _DRAWS_AHEAD, sampler.filled + 1))
-            reservoir[sampler.filled] = reservoir[place]
-            reservoir[place] = row
-            sampler.filled += 1
-        placed = gain if sampler.filled < len(reservoir) else min(gain, copies / sampler.density)
-        sampler.mass += placed
-        gain -= placed
-    if gain > 0:
-        # n draws with replacement spare a share exp(-n / size), to equal mass / (mass + gain).
-        draws = len(reservoir) * min(math.log1p(gain / sampler.mass), 20.0)
-        for _ in range(int(draws + uniform(random))):
-            reservoir[below(random, len(reservoir))] = row
-        sampler.mass += gain
+def _feed(sampler: Sampler, random: Random, counts: F64, listed: int) -> None:
+    """Give the first rows in `due` samples for the mass that they have gained."""
+    fed, due, gains = sampler.fed, sampler.due, sampler.gains
+    for i in range(listed):  # In a loop of their own, the roots overlap.
+        keep_rolled()
+        row = due[i]
+        count = max(counts[row], fed[row])  # The counting thread may just have emptied the row.
+        gains[i] = _mass(sampler, count) - _mass(sampler, fed[row])
+        fed[row] = count
+    for i in range(listed):
+        gain = gains[i]
+        if sampler.filled < len(sampler.reservoir):
+            gain = _append(sampler, random, due[i], gain)
+        if gain > 0:
+            _replace(sampler, random, due[i], gain)
+
+
+@inline
+def _append(sampler: Sampler, random: Random, row: int, gain: float) -> float:
+    """Shuffle samples in while there is room, and return the mass that found none."""
+    reservoir, filled = sampler.reservoir, sampler.filled
+    wanted = max(gain * sampler.density, 1.0 if gain > 0 and not filled else 0.0)
+    copies = int(min(wanted + uniform(random), len(reservoir) - filled))
+    for end in range(filled, filled + copies):
+        keep_rolled()
+        prefetch(reservoir, _swapped_with(end + _SAMPLES_AHEAD))
+        place = _swapped_with(end)
+        reservoir[end] = reservoir[place]
+        reservoir[place] = row
+    sampler.filled = filled + copies
+    placed = gain if sampler.filled < len(reservoir) else min(gain, copies / sampler.density)
+    sampler.mass += placed
+    return gain - placed
+
+
+@inline
+def _swapped_with(end: int) -> int:
+    """A random place up to `end`, as in Fisher and Yates's shuffle. It can be known in advance."""
+    return scaled(mix(np.uint64(end)), end + 1)
+
+
+@inline
+def _replace(sampler: Sampler, random: Random, row: int, gain: float) -> None:
+    # n draws with replacement spare a share exp(-n / size), to equal mass / (mass + gain).
+    reservoir, growth = sampler.reservoir, gain / sampler.mass
+    share = growth if growth < _SMALL_GROWTH else min(math.log1p(growth), 20.0)
+    for _ in range(int(len(reservoir) * share + uniform(random))):
+        keep_rolled()
+        reservoir[below(random, len(reservoir))] = row
+    sampler.mass += gain
 
 
 @inline
@@ -119,5 +164,5 @@ def refill(sampler: Sampler, random: Random, counts: F64, rows: int) -> None:
     sampler.density = len(sampler.reservoir) / mass if mass > 0 else _FIRST_DENSITY
     sampler.density = min(sampler.density, _FIRST_DENSITY)
     for row in range(rows):
-        sampler.fed[row] = 0.0
-        feed(sampler, random, row, counts[row])
+        sampler.fed[row], sampler.due[0] = 0.0, row
+        _feed(sampler, random, counts, 1)

@@ -49,7 +49,7 @@ class Vocab(Part):
         """Make room for more spellings. Moving drops those of the words that have left."""
         if self.arena_used + new_bytes + HASH_OVERREAD > len(self.arena):
             spellings, ends = gather_spellings(self, np.arange(self.extent))
-            length = 2 * (len(spellings) + new_bytes) + _SPARE_ARENA_BYTES
+            length = 2 * (len(spellings) + new_bytes) + max(_SPARE_ARENA_BYTES, len(self.keys))
             self.arena, self.arena_used = grown(spellings, length, len(spellings)), len(spellings)
             self.starts = grown(ends - self.lengths[: self.extent], len(self.starts), self.extent)
 

@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
+from onlinew2v.core.machine.arrays import I32
 from onlinew2v.core.machine.jit import inline
-from onlinew2v.core.machine.simd import STRIP, prefetch, prefetch_shared
+from onlinew2v.core.machine.simd import STRIP, prefetch_shared
 from onlinew2v.core.parts import sampler, tree
 from onlinew2v.core.parts.matrix import BIAS, HEADER, erase_row, prefetch_row
 from onlinew2v.core.passes import hierarchy, negatives, sharing, softmax, windows
@@ -55,15 +56,14 @@ def prefetch_word(state: State, row: int) -> None:
     if state.rules.loss == HIERARCHICAL:
         prefetch_shared(state.tree.word_branch, row)
     else:
-        prefetch(state.sampler.fed, row)
+        prefetch_shared(state.sampler.fed, row)
 
 
 @inline
-def follow_count(state: State, row: int) -> None:
-    """A word's count has grown."""
-    count = state.vocab.counts[row]
-    if state.rules.loss == NEGATIVE_SAMPLING and sampler.is_due(state.sampler, row, count):
-        sampler.feed(state.sampler, state.random, row, count)
+def follow_counts(state: State, worker: Worker, rows: I32, start: int, stop: int) -> None:
+    """The counts of these rows, among which may be NO_ROW, have grown. One thread at a time."""
+    if state.rules.loss == NEGATIVE_SAMPLING:
+        sampler.follow(state.sampler, worker.random, state.vocab.counts, rows, start, stop)
 
 
 @inline

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from onlinew2v.core.machine.hashing import GOLDEN, is_among, mix
+from onlinew2v.core.machine.arrays import CACHE_LINE, I32
+from onlinew2v.core.machine.hashing import is_among, mix
 from onlinew2v.core.machine.jit import inline, kernel
-from onlinew2v.core.machine.rng import unit_interval
+from onlinew2v.core.machine.rng import centred_noise
 from onlinew2v.core.machine.simd import prefetch, prefetch_shared
 from onlinew2v.core.parts import pairs, phrases, sketch, vocab, waitlist
 from onlinew2v.core.parts.batch import NO_SPELLING, Batch
-from onlinew2v.core.parts.matrix import HEADER, erase_row, mark_changed
+from onlinew2v.core.parts.matrix import erase_row
 from onlinew2v.core.parts.replay import remember
 from onlinew2v.core.parts.subwords import claim_rows
 from onlinew2v.core.parts.vocab import NO_ROW
@@ -22,6 +23,8 @@ from onlinew2v.core.state import State, tally
 EVICTION_MARGIN, _EVICTION_DEVIATIONS = 1.25, 3.0
 _RECURRING = 1.75  # Occurrences in the sketch that earn a place on the waitlist.
 LOOKAHEAD = 32  # Tokens; more than most sentences have, so that training covers the wait.
+_BATCH_AHEAD = 256  # Tokens. The batch may lie in the cache of the core that split it, far away.
+_KEYS_PER_LINE = CACHE_LINE // 8
 
 
 @kernel
@@ -46,9 +49,9 @@ def admit(state: State, batch: Batch, token: int, count: float) -> int:
     state.vocab.named[row] = state.revision
     # Seeded by the word, so that machines which admit it independently start it alike.
     bits = mix(key ^ np.uint64(rules.seed))
+    values, first, scale = inputs.values, row * inputs.stride, np.float32(rules.initial_scale)
     for column in range(rules.size):
-        noise = unit_interval(mix(bits + np.uint64(column) * GOLDEN)) - 0.5
-        inputs.values[row * inputs.stride + column] = noise * rules.initial_scale
+        values[first + column] = centred_noise(bits, column) * scale
     losses.add_word(state, row, count)
     if state.subwords.shortest:
         claim_rows(state.subwords, batch.text, start, stop, state.ngram_scratch)
@@ -92,6 +95,7 @@ def _count_outsider(state: State, batch: Batch, token: int) -> int:
     # A phrase that has lost its row since it was joined must be found anew.
     if batch.edges[2 * token] == NO_SPELLING or is_among(state.bans.keys, key):
         return NO_ROW
+    prefetch_shared(batch.text, batch.edges[2 * token])
     count = sketch.add(state.sketch, key, occurrence)
     waited = waitlist.take(state.waitlist, key) if state.waitlist.is_used else 0.0
     count = max(count, waited + occurrence)
@@ -102,22 +106,28 @@ def _count_outsider(state: State, batch: Batch, token: int) -> int:
     return NO_ROW
 
 
-@inline
-def look_up(state: State, batch: Batch, start: int, stop: int) -> None:
-    words, keys, rows = state.vocab, batch.keys, batch.rows
-    last = batch.ends[batch.sentences] - 1
+@kernel
+def guess_rows(slots: I32, batch: Batch, start: int, stop: int) -> None:
+    """Give each token the row in its key's first slot, which is nearly always its own.
+
+    `observe` checks every guess. So any thread may make them, while the vocabulary is changing.
+    """
+    keys, rows = batch.keys, batch.rows
     for token in range(start, stop):
-        # A token's slot, and then what its slot points to, are each fetched well before their use.
-        far, near = keys[min(token + 2 * LOOKAHEAD, last)], keys[min(token + LOOKAHEAD, last)]
-        prefetch_shared(words.slots, vocab.home_slot(words.slots, far))
-        likely = words.slots[vocab.home_slot(words.slots, near)] - 1
-        prefetch_shared(words.keys, likely)
-        prefetch(words.counts, likely)
-        losses.prefetch_word(state, likely)
-        prefetch(state.inputs.headers, likely * HEADER)
-        rows[token] = vocab.find(words, keys[token])
-        if rows[token] == NO_ROW:
-            sketch.prefetch_counters(state.sketch, keys[token])
+        rows[token] = slots[vocab.home_slot(slots, keys[token])] - 1
+
+
+@inline
+def _fetch_word(state: State, batch: Batch, token: int) -> None:
+    """Ask for the memory that counting a token will most likely touch."""
+    words, guess = state.vocab, batch.rows[token]
+    if guess == NO_ROW:
+        prefetch_shared(words.slots, vocab.home_slot(words.slots, batch.keys[token]))
+        sketch.prefetch_counters(state.sketch, batch.keys[token])
+        prefetch_shared(batch.edges, 2 * token)
+    else:
+        prefetch_shared(words.keys, guess)
+        prefetch(words.counts, guess)
 
 
 @inline
@@ -130,30 +140,31 @@ def _extend_stream_hash(state: State, key: np.uint64, tokens: int) -> None:
 
 @kernel
 def observe(state: State, batch: Batch, start: int, stop: int) -> None:
-    """Count tokens `start` to `stop`, and leave their rows in the batch."""
-    words, rows, decay_scale = state.vocab, batch.rows, state.decay_scale
-    admissions, unknown = state.admissions, 0
-    look_up(state, batch, start, stop)
-    _extend_stream_hash(
-        state, batch.keys[start] ^ (batch.keys[stop - 1] >> np.uint64(1)), stop - start
-    )
+    """Count tokens `start` to `stop`, whose rows have been guessed, and make those rows exact."""
+    words, keys, rows, decay_scale = state.vocab, batch.keys, batch.rows, state.decay_scale
+    admissions, unknown, last = state.admissions, 0, batch.ends[batch.sentences] - 1
+    _extend_stream_hash(state, keys[start] ^ (keys[stop - 1] >> np.uint64(1)), stop - start)
     state.total += decay_scale * (stop - start)
+    for token in range(start, min(stop, LOOKAHEAD)):  # No earlier token has fetched for these.
+        _fetch_word(state, batch, token)
+    for token in range(start, stop, _KEYS_PER_LINE):
+        prefetch_shared(keys, token + _BATCH_AHEAD)
+        prefetch_shared(rows, token + _BATCH_AHEAD)
+    held, counts = words.keys, words.counts
     for token in range(start, stop):
+        _fetch_word(state, batch, min(token + LOOKAHEAD, last))
         row = int(rows[token])
-        if state.admissions != admissions:
-            row = vocab.find(words, batch.keys[token])
+        if not (0 <= row < len(held) and held[row] == keys[token]):
+            rows[token] = row = vocab.find(words, keys[token])
         if row != NO_ROW:
-            words.counts[row] += decay_scale
+            counts[row] += decay_scale
         else:
             unknown += 1
-            row = _count_outsider(state, batch, token)
-            if row == NO_ROW:
-                continue
-        mark_changed(state.inputs, row)
-        losses.follow_count(state, row)
+            rows[token] = _count_outsider(state, batch, token)
     if state.admissions != admissions:
         for token in range(start, stop):
-            rows[token] = vocab.find(words, batch.keys[token])
+            if rows[token] == NO_ROW or held[rows[token]] != keys[token]:
+                rows[token] = vocab.find(words, keys[token])
     tally(state.unknown, unknown, stop - start)
     if state.pairs.is_counting:
         pairs.record(state.pairs, rows, start, stop)

@@ -3,19 +3,12 @@
 from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.jit import entry, inline, kernel
 from onlinew2v.core.machine.simd import GROUP, STRIP
-from onlinew2v.core.parts.batch import Batch, split
 from onlinew2v.core.portable.ngrams import MAX_NGRAMS
 from onlinew2v.core.state import Worker
 from onlinew2v.core.update.copies import SEATS, exchange, own_group, prepare, release
 
 # The rows of one block in this many are exchanged, so a copy is used about as often in between.
 EXCHANGE_EVERY = 128
-
-
-@entry
-def split_apart(batch: Batch, packed: bytes) -> None:
-    """Split and hash sentences for `learn` to go on with. This needs nothing of the model."""
-    split(batch, packed)
 
 
 @entry

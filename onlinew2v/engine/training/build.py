@@ -34,7 +34,9 @@ from onlinew2v.settings import Settings
 from onlinew2v.stop_words import STOP_WORDS
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 
-BATCH_CAPACITY = 2 * BATCH_BYTES
+BATCH_CAPACITY = 3 * BATCH_BYTES
+# Each batch that passes between threads wakes a few of them, so they are given larger ones.
+SHARED_BATCH_BYTES = 2 * BATCH_BYTES
 
 
 class _Steps(NamedTuple):
@@ -88,7 +90,7 @@ def new_state(settings: Settings) -> State:
         sketch=new_sketch(cap, settings.min_count),
         waitlist=new_waitlist("waiting", cap),
         bans=Bans(),
-        sampler=new_sampler(cap, settings.ns_exponent, half_life),
+        sampler=new_sampler(cap, settings.ns_exponent, half_life, PIECE),
         tree=new_tree(vocab, size, rules.has_tree),
         subwords=new_subwords(settings.subwords, cap, size),
         phrases=_new_phrases(settings, vocab),

@@ -1,130 +1,124 @@
-"""Feed a model that has several workers, with as little as possible on the calling thread.
+"""Feed batches to a model, leaving as much as possible to other threads if it has several workers.
 
-That thread counts every batch in order, so the vocabulary is what one thread would make.
+The calling thread counts every batch in order, so the vocabulary is what one thread would make.
 """
 
 import collections
-import threading
+import contextlib
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
-from typing import NamedTuple, Protocol
-
-import msgpack
+from typing import Any, Protocol
 
 from onlinew2v.core.machine.signals import signals_deferred
-from onlinew2v.core.parts.batch import MAX_TOKEN_BYTES
-from onlinew2v.core.passes import sharing
-from onlinew2v.core.state import Job, State
-from onlinew2v.engine.training.build import BATCH_CAPACITY, new_batch
+from onlinew2v.core.state import Job
+from onlinew2v.engine.training.build import BATCH_CAPACITY, SHARED_BATCH_BYTES
 from onlinew2v.engine.training.hogwild import HogwildPool
 from onlinew2v.engine.training.lookup import fault_of
+from onlinew2v.engine.training.reading_ahead import read_ahead
+from onlinew2v.engine.training.splitters import Split
 from onlinew2v.errors import sentences_from
 from onlinew2v.text import BATCH_BYTES, Tokenizer
 
 _LEAST_SHARED_BYTES = 1 << 12  # Less is learned sooner than a thread wakes.
-_PIECES_WANTED = 8  # Only the first piece of a block is split while nothing is being counted.
-_LONG_LINES_TAG, _HEADER_BYTES = b"\xc6", 5  # msgpack's bin 32, and that tag with its length.
+_LEAST_READ_AHEAD = 1000  # Sentences; fewer are not worth starting a thread.
+
+Packed = bytes | Split
+"""Packed sentences, which another thread may already be splitting."""
 
 
 class _Trainer(Protocol):
-    state: State
     tokenizer: Tokenizer
-    wanted_bytes: int
-    lock: "threading.RLock"
 
     def learn_packed(self, packed: bytes, all_or_nothing: bool = False) -> None: ...
 
     def count_and_share(self, job: Job) -> None: ...
 
 
-class _Waiting(NamedTuple):
-    """A batch that has been read but not counted."""
+class Feed:
+    """Learns each batch whole, on the calling thread."""
 
-    first: int  # The index of its first sentence, for errors.
-    packed: bytes
-    job: Job | None  # It is split into this, unless the calling thread is to learn it alone.
-    split: "Future[None] | None"
+    _batch_bytes = BATCH_BYTES
+
+    def __init__(self, trainer: _Trainer) -> None:
+        self._trainer = trainer
+
+    def feed(self, packed: Packed, all_or_nothing: bool) -> None:
+        """Learn these sentences. With `all_or_nothing`, a faulty one rejects those before it."""
+        assert isinstance(packed, bytes)
+        self._trainer.learn_packed(packed, all_or_nothing)
+
+    def feed_all(self, sentences: Iterable[Any]) -> None:
+        """Learn sentences as `learn_many` is given them."""
+        self._feed_each(self._batches(sentences))
+
+    def _batches(self, sentences: Iterable[Any]) -> Iterator[tuple[int, bytes]]:
+        batches = self._trainer.tokenizer.batches(sentences, self._batch_bytes)
+        return ((first, packed) for first, _, packed in batches)
+
+    def _feed_each(self, batches: Iterable[tuple[int, Packed]]) -> None:
+        for first, packed in batches:
+            with sentences_from(first):
+                self.feed(packed, False)
 
 
-class SharedFeed:
+class SharedFeed(Feed):
     """Takes each batch through splitting and counting to the pool's workers."""
 
+    _batch_bytes = SHARED_BATCH_BYTES
+
     def __init__(self, trainer: _Trainer, hogwild: HogwildPool) -> None:
-        self._trainer, self._hogwild = trainer, hogwild
+        super().__init__(trainer)
+        self._hogwild = hogwild
 
-    def feed(self, packed: bytes, all_or_nothing: bool) -> None:
+    def split_soon(self, packed: bytes) -> Packed:
+        """Get sentences ready for `feed`. Any thread may call this; it changes no model."""
+        is_shared = _LEAST_SHARED_BYTES <= len(packed) <= BATCH_CAPACITY
+        return self._hogwild.splitters.split_soon(packed) if is_shared else packed
+
+    def feed(self, packed: Packed, all_or_nothing: bool) -> None:
         """Count these sentences, and leave their training to the workers."""
+        hogwild = self._hogwild
         with signals_deferred():
-            can_be_cut = _can_be_cut(packed)
-            self._trainer.wanted_bytes = _PIECES_WANTED * BATCH_BYTES * can_be_cut
-            if can_be_cut and len(packed) > BATCH_CAPACITY:
-                self.feed_all((0, piece) for piece in _pieces(packed))
-            elif job := self._job_for(packed):
-                sharing.split_apart(job.batch, packed)
-                if job.batch.fault and all_or_nothing:
-                    raise fault_of(job.batch)
-                self._trainer.count_and_share(job)
+            if isinstance(packed, Split):
+                job = packed.wait()
+            elif (1 if hogwild.is_busy else _LEAST_SHARED_BYTES) <= len(packed) <= BATCH_CAPACITY:
+                job = hogwild.splitters.split(packed)
             else:
-                self._trainer.learn_packed(packed, all_or_nothing)
+                return self._trainer.learn_packed(packed, all_or_nothing)
+            if job.batch.fault and all_or_nothing:
+                raise fault_of(job.batch)
+            hogwild.wait_for_room()  # Without the lock, so that readers get a turn.
+            return self._trainer.count_and_share(job)
 
-    def feed_all(self, batches: Iterable[tuple[int, bytes]]) -> None:
+    def feed_all(self, sentences: Iterable[Any]) -> None:
+        """A list is packed on another thread. An iterator may be tied to the caller's."""
+        batches = self._batches(sentences)
+        if self._trainer.tokenizer.is_builtin and _is_long_plain_list(sentences):
+            splitting = ((first, self.split_soon(packed)) for first, packed in batches)
+            with contextlib.closing(read_ahead(splitting)) as splits:
+                self._feed_each(splits)
+        else:
+            self._feed_as_read(batches)
+
+    def _feed_as_read(self, batches: Iterable[tuple[int, bytes]]) -> None:
         """Count each batch while the next is being split. What has been read is always counted."""
-        waiting: collections.deque[_Waiting] = collections.deque()
+        waiting: collections.deque[tuple[int, Packed]] = collections.deque()
         try:
             for first, packed in batches:
                 with signals_deferred():
-                    job = self._job_for(packed)
-                    with self._trainer.lock:
-                        split = self._hogwild.split_soon(job, packed) if job else None
-                    waiting.append(_Waiting(first, packed, job, split))
-                    self._count_waiting(waiting, leaving=1)
+                    waiting.append((first, self.split_soon(packed)))
+                    self._feed_waiting(waiting, leaving=1)
         finally:
             with signals_deferred():
-                self._count_waiting(waiting, leaving=0)
+                self._feed_waiting(waiting, leaving=0)
 
-    def _count_waiting(self, waiting: collections.deque[_Waiting], leaving: int) -> None:
+    def _feed_waiting(self, waiting: collections.deque[tuple[int, Packed]], leaving: int) -> None:
         try:
-            while len(waiting) > leaving:
-                first, packed, job, split = waiting.popleft()
-                with sentences_from(first):
-                    if job and split:
-                        split.result()
-                        self._trainer.count_and_share(job)
-                    else:
-                        self._trainer.learn_packed(packed)
+            self._feed_each(waiting.popleft() for _ in range(len(waiting) - leaving))
         except BaseException:
             waiting.clear()  # Nothing after a refused sentence is learned.
             raise
 
-    def _job_for(self, packed: bytes) -> Job | None:
-        """A job of its own, or None if a batch is too small or too large for the threads."""
-        hogwild, trainer = self._hogwild, self._trainer
-        if not (1 if hogwild.is_busy else _LEAST_SHARED_BYTES) <= len(packed) <= BATCH_CAPACITY:
-            return None
-        hogwild.wait_for_room()  # Without the lock, so that readers get a turn.
-        with trainer.lock:
-            return hogwild.spare_job() or Job(
-                state=trainer.state, batch=new_batch(trainer.tokenizer)
-            )
 
-
-def _can_be_cut(packed: bytes) -> bool:
-    """Whether this is one block of lines, all too short for any token to be refused.
-
-    Then no piece can fail after another has been learned.
-    """
-    size = int.from_bytes(packed[1:_HEADER_BYTES])
-    if not packed.startswith(_LONG_LINES_TAG) or _HEADER_BYTES + size != len(packed):
-        return False
-    stretch = MAX_TOKEN_BYTES // 2  # A line of the limit's length would cover a whole stretch.
-    starts = range(_HEADER_BYTES, len(packed) - stretch + 1, stretch)
-    return all(packed.find(b"\n", start, start + stretch) >= 0 for start in starts)
-
-
-def _pieces(packed: bytes) -> Iterator[bytes]:
-    """The lines of a block that `_can_be_cut`, packed as batches of the usual size."""
-    start = _HEADER_BYTES
-    while start < len(packed):
-        stop = packed.find(b"\n", start + BATCH_BYTES) + 1 or len(packed)
-        yield msgpack.packb(memoryview(packed)[start:stop])
-        start = stop
+def _is_long_plain_list(sentences: Any) -> bool:
+    is_long = type(sentences) is list and len(sentences) >= _LEAST_READ_AHEAD
+    return is_long and type(sentences[0]) in (str, list)

@@ -43,6 +43,7 @@ def _before_fork() -> None:
         if pause := reference():
             pause.__enter__()
             _forking.pauses.append(pause)
+            pause.pool.splitters.dismiss()
 
 
 def _after_fork() -> None:

@@ -97,6 +97,10 @@ def decode(
     times: list[Any] | None = None,
 ) -> Decoded:
     """Read a chunk in its source's `format`. `keys` and `times` are those of its messages."""
+    if format.field and not (format.where or format.group_by):
+        texts = parsing.texts_in(list(chunk), format.field, _settled(chunk, format))
+        if texts is not None:
+            return Decoded(texts, range(len(texts)))
     decoded = _parse(chunk, format, keys, times)
     for name, allowed in (format.where or {}).items():
         _filter(decoded, name, set(allowed))
@@ -107,11 +111,15 @@ def decode(
     return decoded
 
 
+def _settled(chunk: Sequence[Any], format: RecordFormat) -> RecordFormat:
+    """The format with its `kind` filled in."""
+    return chunk.format if isinstance(chunk, Chunk) else format.for_name("")
+
+
 def _parse(
     chunk: Sequence[Any], format: RecordFormat, keys: list[Any] | None, times: list[Any] | None
 ) -> Decoded:
-    is_framed = isinstance(chunk, Chunk)
-    settled = chunk.format if isinstance(chunk, Chunk) else format.for_name("")
+    is_framed, settled = isinstance(chunk, Chunk), _settled(chunk, format)
     records = list(chunk)
     values = parsing.parse_all(records, settled, not (is_framed or format.kind))
     from_bytes = bytes in set(map(type, records))

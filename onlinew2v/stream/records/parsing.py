@@ -1,9 +1,11 @@
 """From one record's bytes to its text or its JSON value."""
 
+import functools
 import json
+import operator
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
 
 import msgspec
 
@@ -38,6 +40,33 @@ def parse_all(records: Sequence[Any], format: RecordFormat, refuses_binary: bool
             record = list(record)
         parsed.append(record)
     return parsed
+
+
+def texts_in(records: Sequence[Any], field: str, format: RecordFormat) -> list[str] | None:
+    """Each record's text, if every one simply has some. No other field becomes a Python object."""
+    kinds = set(map(type, records))
+    if kinds == {str}:  # A table's cells.
+        return list(records) if all(records) else None
+    if kinds != {bytes} or format.kind != "jsonl" or format.codec != "utf-8":
+        return None
+    if len(data := b"\n".join(records)) > format.max_bytes:
+        return None
+    try:
+        data.decode()  # The decoder does not check the UTF-8 of what it skips.
+        decode, take = _text_readers(field)
+        return list(map(take, map(decode, records)))
+    except (ValueError, RecursionError):
+        return None
+
+
+@functools.lru_cache(maxsize=16)
+def _text_readers(field: str) -> tuple[Callable[[bytes], Any], Callable[[Any], str]]:
+    """A decoder that requires text at the field's path, and a function to take that out."""
+    keys = field.split(".")
+    shape: Any = Annotated[str, msgspec.Meta(min_length=1)]
+    for key in reversed(keys):
+        shape = msgspec.defstruct("Event", [("value", shape)], rename={"value": key}, gc=False)
+    return msgspec.json.Decoder(shape).decode, operator.attrgetter(".".join(["value"] * len(keys)))
 
 
 def _are_short_bytes(records: Sequence[Any], format: RecordFormat) -> bool:

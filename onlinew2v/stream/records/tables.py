@@ -1,6 +1,8 @@
 """Read the rows of CSV and TSV files: find the header, and tell stray quotes from real ones."""
 
 import csv
+import itertools
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +12,7 @@ from onlinew2v.stream.records.formats import BadRecord, RecordFormat
 
 _DELIMITERS = ",\t;|"
 _HEADER_LINES = 20
+_FIRST, _LAST = operator.itemgetter(0), operator.itemgetter(-1)
 
 
 class Table:
@@ -43,19 +46,17 @@ class Table:
         start = 0 if self._columns else self._find_header(lines, ending >= Ending.PAUSED)
         if not self._columns:
             return [], []
-        records: list[Any] = [None] if start else []
-        ends = [start] if start else []
-        for row, end in self._rows(lines, start, ending):
-            record = row if isinstance(row, BadRecord) else self._record(row)
-            if end == len(lines) and self._is_cut_short(lines[-1], row, record, ending):
-                break
-            records.append(record)
-            ends.append(end)
-        return records, ends
+        found = list(self._rows(lines, start, ending))
+        rows, ends = list(map(_FIRST, found)), list(map(_LAST, found))
+        records = self._plain_cells(rows) or list(map(self._record, rows))
+        is_at_end = bool(ends) and ends[-1] == len(lines)
+        if is_at_end and self._is_cut_short(lines[-1], rows[-1], records[-1], ending):
+            del records[-1], ends[-1]
+        return ([None, *records], [start, *ends]) if start else (records, ends)
 
     def _decoded(self, raw_lines: list[bytes]) -> list[str]:
-        codec = self._format.codec
-        lines = [line.decode(codec, "surrogateescape") for line in raw_lines]
+        codecs, handlers = itertools.repeat(self._format.codec), itertools.repeat("surrogateescape")
+        lines = list(map(bytes.decode, raw_lines, codecs, handlers))
         lines[0] = lines[0].removeprefix("\ufeff")
         return lines
 
@@ -110,7 +111,18 @@ class Table:
         lacks_columns = isinstance(row, list) and len(row) < self._width
         return lacks_columns and (ending < Ending.AT_REST or isinstance(record, BadRecord))
 
-    def _record(self, row: list[str]) -> Any:
+    def _plain_cells(self, rows: list[Any]) -> list[Any] | None:
+        """What `_record` would give for each row, if that is simply one of its cells."""
+        if len(self._columns) > 1 or set(map(type, rows)) != {list}:
+            return None
+        if set(map(len, rows)) != {self._width} or self._last_heading in map(_LAST, rows):
+            return None
+        cells = list(map(operator.itemgetter(self._columns[0]), rows))
+        return None if isinstance(self._checked("\n".join(cells)), BadRecord) else cells
+
+    def _record(self, row: list[str] | BadRecord) -> Any:
+        if isinstance(row, BadRecord):
+            return row
         width, columns = self._width, self._columns
         if len(row) != width and (len(row) <= max(columns) or any(row[width:])):
             if not "".join(row).strip():

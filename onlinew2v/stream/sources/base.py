@@ -2,12 +2,14 @@
 
 import abc
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.sources.health import Health
+
+Prepare = Callable[[Sequence[Any]], Sequence[Any]]
 
 
 class Source(abc.ABC):
@@ -47,8 +49,6 @@ class Source(abc.ABC):
     """How to read, filter and group the records."""
     unit: str = "records"
     """What `lag` and `Health.lost` count: "records" or "bytes"."""
-    wanted_bytes: int = 0
-    """Set by the loop when reads of at least this size would be learned faster. Only a hint."""
 
     @functools.cached_property
     def health(self) -> Health:
@@ -89,6 +89,13 @@ class Source(abc.ABC):
     def is_behind(self) -> bool | None:
         """Whether a backlog is waiting. With `None`, an empty `read` says that there is none."""
         return None
+
+    def prepare_with(self, prepare: Prepare | None) -> None:  # noqa: B027
+        """Called before `start`, with a function if the model has several workers.
+
+        A source that reads ahead on a thread of its own can call `prepare(records)` there, and
+        later return the result from `read`. Those records are then decoded off the loop's thread.
+        """
 
     def ignore(self, *paths: StrPath) -> None:  # noqa: B027
         """These files and folders are the trainer's own, and must not be learned."""

@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ from helpers import counts_of, wait_until
 
 from onlinew2v import Word2Vec
 from onlinew2v.stream import FileSource, RecordFormat, Session, SourceError
+from onlinew2v.stream.records import parsing
 from onlinew2v.stream.records.decoding import decode
 
 
@@ -143,3 +145,22 @@ def test_a_follower_waits_for_its_first_text(tmp_path, following, caplog):
 
 def test_plain_lines_ignore_a_remembered_field():
     assert decode([b'{"t": "a b"}'], RecordFormat("lines", "t")).values == ['{"t": "a b"}']
+
+
+@pytest.mark.parametrize("field", ["text", "doc.text", "0", 'a"b', "doc..text"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chunk_of_plain_texts_is_read_as_any_other_is(field, seed):
+    """A blank record sends a chunk the general way, and is no record itself."""
+    rng, format = random.Random(seed), RecordFormat(field=field)
+    texts = ["a b", "é\n\ud83d\ude00", " ", "\ud800", "", None, 5, ["a"], {"text": "a"}]
+    others = [b"1", b"1e999", b"NaN", b'"\xff"', b'"\\x"', b"[[{}]]", b"01", b'"\\udc00"', b'"\t"']
+    quick = 0
+    for _ in range(300):
+        event = rng.choice(texts[:3] * 3 + texts)
+        for key in reversed(field.split(".") if rng.random() < 0.8 else [field]):
+            event = {key: event}
+        other = b', "other": ' + rng.choice(others[:1] * 5 + others) + b"}"
+        record = json.dumps(event).encode()[:-1] + other + rng.choice([b"", b"\r\n", b"\n", b" x"])
+        assert decode([record], format).values == decode([record, b""], format).values, record
+        quick += parsing.texts_in([record], field, format.for_name("")) is not None
+    assert (quick > 20) == (field != 'a"b')

@@ -9,6 +9,7 @@ from onlinew2v.stream.records.decoding import decode
 from onlinew2v.stream.records.encodings import require_text
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk
+from onlinew2v.stream.sources.base import Prepare
 from onlinew2v.stream.sources.files.cursor import Cursor
 from onlinew2v.stream.sources.files.identity.bookmarks import Bookmark, Ledger, family_of
 from onlinew2v.stream.sources.files.identity.content import (
@@ -43,6 +44,8 @@ class Reader:
         In the file that is being read, if there is one.
     new_files
         How many files with content of their own have been met since this was last reset.
+    prepare
+        For `Cursor.chunks`.
     """
 
     def __init__(
@@ -55,6 +58,7 @@ class Reader:
         self.listing = Listing()
         self.cursor: Cursor | None = None
         self.new_files = 0
+        self.prepare: Prepare | None = None
 
     def is_due(self, path: str, signature: Signature) -> bool:
         """Whether a file may hold something to read now."""
@@ -165,8 +169,9 @@ class Reader:
         names = self.listing.logs.get(content.path, ""), content.path, bookmark.log
         format, start = _format_for(content.format, names), bookmark.prefix.offset
         self.cursor = Cursor(content, bookmark, format, self.troubles.follows)
+        chunks = self.cursor.chunks(self.prepare)
         try:
-            for chunk in self.cursor.chunks():
+            for chunk in chunks:
                 if not bookmark.prefix.offset:
                     self._require_some_good(chunk, content.path)
                 yield chunk
@@ -174,6 +179,7 @@ class Reader:
             if not bookmark.is_read:
                 self.troubles.note_rest(self.cursor, content.path in self.listing.named)
         finally:
+            chunks.close()
             self.cursor = None
             self.new_files += not start and bookmark.prefix.offset > 0
             self._recogniser.add(bookmark, since=start)

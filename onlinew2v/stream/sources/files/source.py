@@ -11,7 +11,7 @@ from onlinew2v.errors import SourceError
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.stream.records.formats import RecordFormat
 from onlinew2v.stream.records.framing import Chunk
-from onlinew2v.stream.sources.base import PartitionedSource
+from onlinew2v.stream.sources.base import PartitionedSource, Prepare
 from onlinew2v.stream.sources.files.identity.content import UNREADABLE, Content, Signature
 from onlinew2v.stream.sources.files.listing import Listing, Patterns
 from onlinew2v.stream.sources.files.scanner import Scanner
@@ -82,7 +82,12 @@ class FileSource(PartitionedSource):
         self._work: Generator[Chunk | None] | None = None
         self._heads: dict[tuple[str, Signature], bytes] = {}
         self._parts: list[str] = []
+        self._prepare: Prepare | None = None
         self.ignore(*exclude)
+
+    def prepare_with(self, prepare: Prepare | None) -> None:
+        """Have large files read ahead; see `Source.prepare_with`."""
+        self._prepare = prepare
 
     def ignore(self, *paths: StrPath) -> None:
         """Leave out these files and folders."""
@@ -95,6 +100,7 @@ class FileSource(PartitionedSource):
         self._scanner = Scanner(
             position, self._patterns, self.format, self.live, self._share, self.health
         )
+        self._scanner.reader.prepare = self._prepare
         listing = self._patterns.look()
         for name in self._scanner.unknown_patterns(listing) if self._share is None else ():
             if cause := listing.failures.get(os.path.abspath(name)):
@@ -144,10 +150,9 @@ class FileSource(PartitionedSource):
 
     def read(self) -> Sequence[Any] | None:
         """The next records of some file; see `Source.read`."""
-        if self._work and (cursor := self._scanner.reader.cursor):
-            cursor.least_read = self.wanted_bytes
         for chunk in self._work or ():
-            return chunk or []
+            cursor = self._scanner.reader.cursor
+            return cursor.records if chunk and cursor else []
         return None
 
     def advance(self, count: int) -> None:

@@ -1,9 +1,11 @@
 """Take batches of messages from the consumer, the next one while the last is being learned."""
 
 import operator
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from onlinew2v.stream.sources.base import Prepare
 from onlinew2v.stream.sources.kafka.clients import Clients
 from onlinew2v.text import BATCH_BYTES
 
@@ -17,6 +19,7 @@ class Messages:
     def __init__(self, messages: list[Any]) -> None:
         self.all = messages
         self.values: list[bytes | None] = self.each("value")
+        self.records: Sequence[Any] = self.values  # Or what has been prepared from them.
         self.topics: set[str] = set(self.each("topic"))
         self.has_errors = any(self.each("error"))
         places = self.each("partition")
@@ -40,8 +43,8 @@ class Fetcher:
     The kernel does not hold the GIL, so another thread can do that meanwhile.
     """
 
-    def __init__(self, clients: Clients) -> None:
-        self._clients, self._size = clients, _FIRST_BATCH
+    def __init__(self, clients: Clients, prepare: Prepare | None) -> None:
+        self._clients, self._prepare, self._size = clients, prepare, _FIRST_BATCH
         self._pool = ThreadPoolExecutor(1, "onlinew2v-fetch")
         self._next: Future[Messages] | None = None
         self._taken: list[Messages] = []
@@ -59,7 +62,13 @@ class Fetcher:
 
     def fetch_ahead(self) -> None:
         """Begin on the batch after the one that was taken."""
-        self._next = self._pool.submit(self._consume)
+        self._next = self._pool.submit(self._consume_and_prepare)
+
+    def _consume_and_prepare(self) -> Messages:
+        batch = self._consume()
+        if self._prepare and batch.all and not batch.has_errors:
+            batch.records = self._prepare(batch.values)
+        return batch
 
     def _consume(self) -> Messages:
         batch = Messages(self._clients.consumer.consume(self._size, _POLL_SECONDS))

@@ -1,5 +1,6 @@
 """Fetch batches of messages, and move the marks over those that are done."""
 
+from onlinew2v.stream.sources.base import Prepare
 from onlinew2v.stream.sources.kafka.clients import Clients
 from onlinew2v.stream.sources.kafka.committer import Committer
 from onlinew2v.stream.sources.kafka.fetching import Fetcher, Messages
@@ -11,11 +12,13 @@ from onlinew2v.stream.sources.kafka.survey import Problem, topic_of
 class Reader:
     """Holds one batch at a time, from `fetch` until `advance`."""
 
-    def __init__(self, clients: Clients, ledger: Ledger, partitions: Partitions) -> None:
+    def __init__(
+        self, clients: Clients, ledger: Ledger, partitions: Partitions, prepare: Prepare | None
+    ) -> None:
         self.clients, self.partitions, self._ledger = clients, partitions, ledger
         self.committer = Committer(clients)
         self.batch = Messages([])
-        self._fetcher = Fetcher(clients)
+        self._fetcher = Fetcher(clients, prepare)
         self._ends: dict[str, int] = {}  # Where partitions ended, after the batch's messages.
         self.has_delivered = False
 

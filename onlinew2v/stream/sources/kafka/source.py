@@ -9,7 +9,7 @@ from typing import Any
 
 from onlinew2v.errors import SettingsError, SourceError
 from onlinew2v.stream.records.formats import RecordFormat
-from onlinew2v.stream.sources.base import PartitionedSource
+from onlinew2v.stream.sources.base import PartitionedSource, Prepare
 from onlinew2v.stream.sources.health import Health
 from onlinew2v.stream.sources.kafka.clients import Clients
 from onlinew2v.stream.sources.kafka.ledger import Ledger, Mark
@@ -80,6 +80,7 @@ class KafkaSource(PartitionedSource):
         self._refresh_every, self._patience = refresh_every, patience
         self._only: set[str] | None = None
         self._reader: Reader | None = None
+        self._prepare: Prepare | None = None
         if not topics or not all(topic and "/" not in topic for topic in topics):
             raise SettingsError(f"Kafka needs the names of one or more topics, not {topics!r}")
         if self.format.kind not in (None, "lines", "jsonl"):
@@ -91,6 +92,9 @@ class KafkaSource(PartitionedSource):
                 raise SettingsError(
                     f"`start` must be earliest, latest or an ISO time, not {start!r}"
                 ) from None
+
+    def prepare_with(self, prepare: Prepare | None) -> None:
+        self._prepare = prepare
 
     def start(self, position: Any) -> None:
         self._ledger = Ledger(position, self._accepts_gap, self.health)
@@ -106,7 +110,8 @@ class KafkaSource(PartitionedSource):
             self._first_mark,
             self._refresh_every,
         )
-        self._reader = Reader(clients, self._ledger, partitions)
+        prepare = None if self._registry_config else self._prepare
+        self._reader = Reader(clients, self._ledger, partitions, prepare)
         self._registry = None
         if self._registry_config:
             self._registry = Registry(self._registry_config, self.format, self.health)
@@ -141,7 +146,7 @@ class KafkaSource(PartitionedSource):
             if not self.live and not reader.unfinished():
                 return None
             reader.fetch()
-        values: list[Any] = reader.batch.values
+        values = reader.batch.records
         if values and self._registry is not None:
             values = self._registry.decode(reader.batch.all) or []
         self._give_up_if_hopeless()
@@ -206,7 +211,7 @@ class KafkaSource(PartitionedSource):
     def restricted(self, parts: Sequence[str]) -> "KafkaSource":
         source = copy.copy(self)
         source._only, source._topics = set(parts), sorted(set(map(topic_of, parts)))
-        source._reader = source._registry = None
+        source._reader = source._registry = source._prepare = None
         source.health = Health()
         del source._ledger
         return source

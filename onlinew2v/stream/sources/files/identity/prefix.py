@@ -38,6 +38,12 @@ class Hasher:
         self._block.update(rest)
         self.offset += len(rest)
 
+    def copy(self) -> "Hasher":
+        """One that stands at the same place, and goes on by itself."""
+        twin = Hasher(self.offset, self._seed)
+        twin._block = self._block.copy()
+        return twin
+
     def read_to(self, offset: int, content: Content) -> int | None:
         """The hash of the content up to a later offset, or None if it ends before that."""
         for piece in content.pieces(self.offset, offset):
