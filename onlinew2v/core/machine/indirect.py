@@ -4,19 +4,25 @@ A kernel that calls by name holds a copy of the callee, so everyone waits for it
 that is called by address is compiled only by the programs that use it.
 """
 
+import functools
 from typing import Any
 
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from onlinew2v.core.machine.jit import entry
+from onlinew2v.core.machine.signals import signals_deferred
 
 
+@functools.cache
 def address_of(function: entry[..., Any]) -> int:
     """Compile an entry, and give the address of its code, which is valid in this process only."""
     _ = function.compiled
     (result,) = function._dispatcher.overloads.values()
-    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+    # A fork waits for this lock. Without it, a child could inherit LLVM's own while it is held.
+    with signals_deferred(), global_compiler_lock:
+        return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
 
 @intrinsic
