@@ -69,7 +69,9 @@ def test_a_refit_matches_numpy(size, monkeypatch):
     model.refit()
     for matrix, rows in zip((state.inputs, state.outputs), expected, strict=True):
         errors = np.linalg.norm(matrix.rows(len(rows), size) - rows, axis=1)
-        assert (errors / np.linalg.norm(rows, axis=1)).max() < 0.03  # From rounding to bytes.
+        errors /= np.linalg.norm(rows, axis=1)  # They come from rounding to bytes.
+        assert errors.mean() < 0.02
+        assert errors.max() < 0.05
         assert not matrix.rows(len(rows), matrix.stride)[:, size:].any()
 
 

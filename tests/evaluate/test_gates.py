@@ -8,7 +8,7 @@ from onlinew2v import SettingsError, WordVectors, folder_status, promote
 from onlinew2v.evaluate import BenchmarkGate, DriftGate, Score, drift
 from onlinew2v.evaluate.benchmarks import Benchmark
 
-SPAM = [random.Random(n).sample(["a0", "buy", "cheap", "pills", "now"], 5) for n in range(6000)]
+SPAM = [random.Random(n).sample(["a0", "buy", "cheap", "pills", "now"], 5) for n in range(3000)]
 
 
 @pytest.fixture
@@ -19,8 +19,9 @@ def pairs(tmp_path):
     return tmp_path / "pairs"
 
 
-def test_spam_is_held_and_ordinary_text_passes(tmp_path, caplog):
-    model, gates = trained(topic_sentences(4000), sample=1e-3), [DriftGate(0.3)]
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_spam_is_held_and_ordinary_text_passes(tmp_path, caplog, seed):
+    model, gates = trained(topic_sentences(4000), sample=1e-3, seed=seed), [DriftGate(0.3)]
     for text in ([], topic_sentences(2000, seed=1), SPAM, topic_sentences(10, seed=2)):
         model.learn_many(text), model.publish(tmp_path, gates=gates)
     status = folder_status(tmp_path)

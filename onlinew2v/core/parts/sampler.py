@@ -24,6 +24,7 @@ _FEED_GROWTH = 1 + 1 / 8
 _FIRST_DENSITY = 1.0
 _SAMPLES_AHEAD = 16  # The sample that a new one will swap with is fetched this long before.
 _SMALL_GROWTH = 1e-4  # Below this, log(1 + x) is as good as x.
+_MOST_DUE = 256
 
 
 class Sampler(Part):
@@ -52,7 +53,7 @@ class Sampler(Part):
         require(self.density > 0 and self.mass >= 0, "the reservoir's mass")
 
 
-def new_sampler(max_words: int, exponent: float, half_life: float, most_due: int) -> Sampler:
+def new_sampler(max_words: int, exponent: float, half_life: float) -> Sampler:
     wanted = min(max(64 * max_words, 1 << 16), max(max_words, 1 << 20))
     # Half the samples turn over in a half-life, which must not cost more than the learning does.
     reservoir = zeros(int(min(wanted, max(4 * half_life, 1 << 12))), np.int32)
@@ -60,8 +61,8 @@ def new_sampler(max_words: int, exponent: float, half_life: float, most_due: int
         reservoir=reservoir,
         exponent=exponent,
         density=_FIRST_DENSITY,
-        due=zeros(most_due, np.int32),
-        gains=zeros(most_due, np.float64),
+        due=zeros(_MOST_DUE, np.int32),
+        gains=zeros(_MOST_DUE, np.float64),
     )
 
 
@@ -82,14 +83,16 @@ def share(sampler: Sampler, count: float) -> float:
 @inline
 def follow(sampler: Sampler, random: Random, counts: F64, rows: I32, start: int, stop: int) -> None:
     """Feed those of the rows that are due. Negative ones are passed over."""
-    fed, due, listed = sampler.fed, sampler.due, 0
-    for at in range(start, stop):
-        keep_rolled()
-        due[listed] = row = rows[at]
-        if row >= 0:  # Which of them are due, a CPU could not predict, so that takes no branch.
-            listed += counts[row] > fed[row] * _FEED_GROWTH
-    if listed:
-        _feed(sampler, random, counts, listed)
+    fed, due = sampler.fed, sampler.due
+    for first in range(start, stop, _MOST_DUE):
+        listed = 0
+        for at in range(first, min(first + _MOST_DUE, stop)):
+            keep_rolled()
+            due[listed] = row = rows[at]
+            if row >= 0:  # Which are due, a CPU could not predict, so that takes no branch.
+                listed += counts[row] > fed[row] * _FEED_GROWTH
+        if listed:
+            _feed(sampler, random, counts, listed)
 
 
 @kernel
@@ -107,7 +110,7 @@ def _feed(sampler: Sampler, random: Random, counts: F64, listed: int) -> None:
         if sampler.filled < len(sampler.reservoir):
             gain = _append(sampler, random, due[i], gain)
         if gain > 0:
-            _replace(sampler, random, due[i], gain)
+            _overwrite(sampler, random, due[i], gain)
 
 
 @inline
@@ -135,7 +138,7 @@ def _swapped_with(end: int) -> int:
 
 
 @inline
-def _replace(sampler: Sampler, random: Random, row: int, gain: float) -> None:
+def _overwrite(sampler: Sampler, random: Random, row: int, gain: float) -> None:
     # n draws with replacement spare a share exp(-n / size), to equal mass / (mass + gain).
     reservoir, growth = sampler.reservoir, gain / sampler.mass
     share = growth if growth < _SMALL_GROWTH else min(math.log1p(growth), 20.0)

@@ -11,7 +11,7 @@ from onlinew2v.core.parts.vocab import NO_ROW
 from onlinew2v.core.passes import losses
 from onlinew2v.core.passes.observe import LOOKAHEAD, guess_rows, observe
 from onlinew2v.core.passes.train import train
-from onlinew2v.core.state import PIECE, Job, State, piece_end
+from onlinew2v.core.state import Job, State, piece_end
 
 DONE, NEEDS_ROOM, NEEDS_MAINTENANCE, REJECTED = range(4)
 
@@ -69,9 +69,7 @@ def _mark_counted(state: State, rows: I32, start: int, stop: int) -> None:
 def follow_counts(job: Job) -> None:
     """What `learn` leaves out for a worker among others, for they must take turns at it."""
     batch = job.batch
-    tokens = int(batch.ends[batch.sentences])
-    for start in range(0, tokens, PIECE):
-        losses.follow_counts(job.state, job.worker, batch.rows, start, min(start + PIECE, tokens))
+    losses.follow_counts(job.state, job.worker, batch.rows, 0, batch.ends[batch.sentences])
 
 
 @entry

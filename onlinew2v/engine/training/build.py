@@ -90,7 +90,7 @@ def new_state(settings: Settings) -> State:
         sketch=new_sketch(cap, settings.min_count),
         waitlist=new_waitlist("waiting", cap),
         bans=Bans(),
-        sampler=new_sampler(cap, settings.ns_exponent, half_life, PIECE),
+        sampler=new_sampler(cap, settings.ns_exponent, half_life),
         tree=new_tree(vocab, size, rules.has_tree),
         subwords=new_subwords(settings.subwords, cap, size),
         phrases=_new_phrases(settings, vocab),
