@@ -130,6 +130,13 @@ def test_a_new_word_does_not_inherit_a_copy():
     assert held(worker.inputs)
 
 
+def cross_entropy(model, sentences):
+    """From probabilities that sum to 1. Under `ns`, scores are estimates that wander by 3%."""
+    chances = {word: dict(model.predict_context(word, topn=len(model.wv))) for word in model.wv}
+    pairs = (pair for sentence in sentences for pair in itertools.pairwise(sentence))
+    return -np.mean([np.log(chances[a][b]) for a, b in pairs if a in chances and b in chances])
+
+
 @pytest.mark.parametrize("loss", ["ns", "hs"])
 def test_sixteen_threads_in_turns_learn_as_one_does(loss):
     sentences, held_out = topic_sentences(12_000), topic_sentences(500, seed=1)
@@ -142,7 +149,7 @@ def test_sixteen_threads_in_turns_learn_as_one_does(loss):
     assert all(held(worker.outputs) for worker in workers)
     for worker in workers:
         sharing.settle(worker)
-    assert many.score_many(held_out).mean() < 1.02 * one.score_many(held_out).mean()
+    assert cross_entropy(many, held_out) < 1.02 * cross_entropy(one, held_out)
 
 
 def test_a_read_amid_training_misses_nothing(tmp_path):

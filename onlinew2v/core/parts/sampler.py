@@ -38,7 +38,7 @@ class Sampler(Part):
     gains: F64  # and the mass that each has gained.
 
     def in_use(self, rows: int) -> dict[str, int]:
-        return super().in_use(rows) | {"reservoir": self.filled}
+        return super().in_use(rows) | {"reservoir": self.filled, "due": 0, "gains": 0}
 
     def export(self, rows: int, since: int | None) -> Arrays:
         # Whoever is sent only the changes draws a reservoir anew.
