@@ -12,6 +12,8 @@ import multiprocessing
 import os
 import re
 import statistics
+import subprocess
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ from typing import Any
 from llvmlite import binding
 from measures import REFERENCE, Corpus, Table, parser, seconds, train_gensim, warm_up
 
-from onlinew2v import Word2Vec
+from onlinew2v import Word2Vec, WordVectors
 from onlinew2v.stream import FileSource, Source
 from onlinew2v.stream.feeder import DEFAULT_MAX_BAD, Feeder
 
@@ -60,6 +62,19 @@ def run_gensim(corpus: Corpus, arguments: dict[str, Any], scored: bool) -> Resul
     return elapsed, peak_memory(), corpus.quality(model.wv) if scored else {}
 
 
+def run_pword2vec(corpus: Corpus, program: Path, scored: bool) -> Result:
+    """Timed by its own last report, which leaves out counting, and reading the text as well."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = "-size 100 -window 5 -negative 5 -sample 1e-3 -min-count 5 -threads 1 -iter 1"
+        files = ["-train", str(corpus.path), "-output", f"{folder}/v", "-binary", "1"]
+        report = subprocess.run([program, *flags.split(), *files], check=True, capture_output=True)
+        vectors = WordVectors.load_word2vec_format(f"{folder}/v", binary=True)
+    rate = 1000 * float(re.findall(rb"Words/sec: ([\d.]+)k", report.stdout)[-1])
+    # Its words are those that it keeps, and the ends of lines.
+    words = sum(count for count in corpus.counts.values() if count >= 5) + len(corpus.lines)
+    return words / rate, "?", corpus.quality(vectors) if scored else {}
+
+
 def hold_to_avx2() -> None:
     """For the processes that are started from now on."""
     features = binding.get_host_cpu_features().flatten()
@@ -76,6 +91,8 @@ def compare(table: Table, corpus: Corpus, tokens: int, name: str, options: Any) 
     systems = {"gensim": (run_gensim, theirs), "mature": (run_ours, ours | {"max_pairs": 0})}
     if "subwords" not in ours:  # With them there are no refits.
         systems["young"] = run_ours, ours
+    if options.pword2vec and name == "skipgram":
+        systems["pWord2Vec"] = run_pword2vec, options.pword2vec
     runs: dict[str, list[Result]] = collections.defaultdict(list)
     for turn in range(options.rounds):
         for system, (run, arguments) in systems.items():
@@ -93,6 +110,7 @@ if __name__ == "__main__":
     command = parser(__doc__, MODELS)
     command.add_argument("--rounds", type=int, default=3)
     command.add_argument("--avx2", action="store_true", help="leave AVX-512 unused")
+    command.add_argument("--pword2vec", type=Path, help="that program, as a further peer")
     options = command.parse_args()
     if options.avx2:
         hold_to_avx2()
