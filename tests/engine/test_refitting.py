@@ -112,7 +112,7 @@ def test_refits_find_topics_that_small_steps_miss(arguments):
     ("size", "half_life", "expected"),
     [
         (16, 4000, [2000, 2400, 2880, 3456, 4000]),
-        (50, 18_000, [2000, 4000, 6500, 9000, 11_500, 14_000, 16_800, 18_000]),
+        (50, 18_000, [2000, 4147, 7166, 10_319, 14_860, 17_832, 18_000]),
     ],
     ids=["by a fifth", "wide vectors wait longer at first"],
 )

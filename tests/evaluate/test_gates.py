@@ -8,7 +8,7 @@ from onlinew2v import SettingsError, WordVectors, folder_status, promote
 from onlinew2v.evaluate import BenchmarkGate, DriftGate, Score, drift
 from onlinew2v.evaluate.benchmarks import Benchmark
 
-SPAM = [random.Random(n).sample(["a0", "buy", "cheap", "pills", "now"], 5) for n in range(3000)]
+SPAM = [random.Random(n).sample(["a0", "buy", "cheap", "pills", "now"], 5) for n in range(6000)]
 
 
 @pytest.fixture
@@ -21,7 +21,9 @@ def pairs(tmp_path):
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_spam_is_held_and_ordinary_text_passes(tmp_path, caplog, seed):
-    model, gates = trained(topic_sentences(4000), sample=1e-3, seed=seed), [DriftGate(0.3)]
+    # Among so few words, a refit undoes much of the spam's pull, by chance of when it falls.
+    model = trained(topic_sentences(4000), sample=1e-3, seed=seed, max_pairs=0)
+    gates = [DriftGate(0.3)]
     for text in ([], topic_sentences(2000, seed=1), SPAM, topic_sentences(10, seed=2)):
         model.learn_many(text), model.publish(tmp_path, gates=gates)
     status = folder_status(tmp_path)

@@ -14,7 +14,7 @@ _DECAYS_PER_HALF_LIFE = 64
 _REBUILDS_PER_HALF_LIFE = 16
 _LEAST_REBUILD_TOKENS = 1000
 _WORDS_PER_REBUILD_TOKEN = 4  # A rebuild visits every word, so a large tree waits longer.
-# Gradient steps blur what a refit has found, so the next one comes when the stream has grown by
+# Gradient steps blur what a refit has found, so refits come at stream lengths that grow by
 # this ratio. All refits together then take about seven times as long as the last.
 _REFIT_GROWTH = 1.2
 _FIRST_REFIT = 2000  # Tokens. Even so early, a refit helps a classifier behind the model.
@@ -69,9 +69,9 @@ class Schedule:
 
     def _refit_due(self) -> int:
         pairs = self._state.pairs
-        last = pairs.refitted_at
-        grown = int(max(last * _REFIT_GROWTH, last + min(last, self._least_interval), _FIRST_REFIT))
-        return _NEVER if pairs.is_share else grown
+        earliest = pairs.refitted_at + min(pairs.refitted_at, self._least_interval)
+        steps = math.ceil(math.log(max(earliest / _FIRST_REFIT, 1), _REFIT_GROWTH))
+        return _NEVER if pairs.is_share else int(_FIRST_REFIT * _REFIT_GROWTH**steps)
 
     def _census_due(self) -> int:
         pairs = self._state.pairs
