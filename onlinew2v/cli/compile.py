@@ -16,12 +16,13 @@ def compile_kernels() -> None:
 
     entries, started = every_entry(), time.perf_counter()
     for number, entry in enumerate(entries, 1):
-        click.echo(f"{number}/{len(entries)} {entry.name}", err=True)
+        if entry.stored_at() is None:
+            click.echo(f"compiling kernel {number} of {len(entries)}", err=True)
         _ = entry.compiled
         if (stored := entry.stored_at()) is None:
             raise click.ClickException(
-                "the compiled code could not be stored; set NUMBA_CACHE_DIR to a writable folder,"
-                " here and wherever it is to be used"
+                "the compiled code could not be stored, as each folder for it is read-only or full;"
+                " set NUMBA_CACHE_DIR to another, here and wherever it is to be used"
             )
         folder = stored.parent
     click.echo(

@@ -23,7 +23,7 @@ def pairs(tmp_path):
 def test_spam_is_held_and_ordinary_text_passes(tmp_path, caplog, seed):
     # Among so few words, a refit undoes much of the spam's pull, by chance of when it falls.
     model = trained(topic_sentences(4000), sample=1e-3, seed=seed, max_pairs=0)
-    gates = [DriftGate(0.3)]
+    gates = [DriftGate(0.15)]  # The ordinary text drifts 0.01, and the spam 0.3 to 0.7.
     for text in ([], topic_sentences(2000, seed=1), SPAM, topic_sentences(10, seed=2)):
         model.learn_many(text), model.publish(tmp_path, gates=gates)
     status = folder_status(tmp_path)

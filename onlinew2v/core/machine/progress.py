@@ -26,7 +26,7 @@ class Progress(event.Listener):
         if time.monotonic() >= self._notice_due:
             self._notice_due = time.monotonic() + SECONDS_BETWEEN_NOTICES
             logger.warning(
-                "onlinew2v is compiling a kernel, once for this machine: %d%% done",
+                "onlinew2v is compiling a kernel, once for this machine: %d%% of it is done",
                 100 * self._share_done(),
             )
         self._deliver_signals()

@@ -88,7 +88,7 @@ def _renew_guess(state: State, branches: I32, top: int, end: int) -> None:
 def add_windows(state: State, worker: Worker, first: int, count: int) -> int:
     """Add a block of windows from centre `first` on, and return the next centre."""
     block, branches, every = worker.block, worker.paths, state.rules.top_every
-    centre, stop = first, min(first + block.windows, count)
+    centre, stop = first, windows.block_end(worker, first, count)
     reach = windows.draw_reach(state, worker, count)
     guesses = _can_guess(state, worker)
     renews = below(worker.random, _RENEW_EVERY) == 0

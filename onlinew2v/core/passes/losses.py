@@ -102,7 +102,7 @@ def aim(state: State, worker: Worker, centre: int, samples: int) -> int:
 def _add_pooled(state: State, worker: Worker, first: int, count: int) -> int:
     """Add CBOW's windows from centre `first` on, and return the next centre."""
     block = worker.block
-    centre, stop = first, min(first + block.windows, count)
+    centre, stop = first, windows.block_end(worker, first, count)
     reach = windows.draw_reach(state, worker, count)
     while centre < stop and block.tiles < FULL_TILES:
         targets = aim(state, worker, centre, state.rules.negative)

@@ -12,7 +12,8 @@ from onlinew2v.core.machine import simd
 from onlinew2v.core.machine.jit import inline
 from onlinew2v.core.machine.rng import below
 from onlinew2v.core.machine.simd import GROUP
-from onlinew2v.core.passes.windows import add_band, expected_windows
+from onlinew2v.core.parts.matrix import ACCUMULATOR, HEADER, Matrix
+from onlinew2v.core.passes.windows import add_band, expected_windows, mark_of
 from onlinew2v.core.state import State, Worker
 from onlinew2v.core.update import block as blocks
 
@@ -22,6 +23,7 @@ USUAL_RUN, LONGEST_RUN = 2 * GROUP, 3 * GROUP
 # About how many of word2vec's samples one sample stands for. More is faster but noisier: at 2.5,
 # similarity on three million tokens of prose is 0.02 lower.
 _SAMPLE_WEIGHT = 1.3
+_GROWN_UP = 15.0  # Floors in an accumulator, which have cut its step to a quarter.
 _DRAWS_AHEAD = 40  # A sample's row is fetched this long before its use: a block or more.
 
 
@@ -42,9 +44,36 @@ def put_samples(state: State, worker: Worker, at: int, samples: int) -> int:
 
 
 @inline
+def _is_young(outputs: Matrix, row: int) -> bool:
+    squares = outputs.headers[row * HEADER + ACCUMULATOR] * outputs.inverse_scale
+    return bool(squares < _GROWN_UP * outputs.floor)
+
+
+@inline
+def _run_end(state: State, worker: Worker, first: int, count: int) -> int:
+    """A run ends before a tile that repeats a young centre, for `windows.block_end`'s reason.
+
+    Older words take such short steps that they may repeat, which keeps runs long.
+    """
+    kept, earlier = worker.kept, 0
+    stop = count if count - first <= LONGEST_RUN else first + USUAL_RUN
+    for band in range(first + GROUP, stop, GROUP):
+        for centre in range(band - GROUP, band):
+            earlier |= mark_of(kept[centre])
+        for centre in range(band, min(band + GROUP, stop)):
+            simd.keep_rolled()
+            if earlier & mark_of(kept[centre]) and _is_young(state.outputs, kept[centre]):
+                for other in range(first, band):
+                    simd.keep_rolled()
+                    if kept[other] == kept[centre]:
+                        return band
+    return stop
+
+
+@inline
 def add_run(state: State, worker: Worker, first: int, count: int) -> int:
     """Add skip-gram's true pairs and samples for a run from `first` on, and return its end."""
-    stop = count if count - first <= LONGEST_RUN else first + USUAL_RUN
+    stop = _run_end(state, worker, first, count)
     for centre in range(first, stop, GROUP):
         add_band(state, worker, centre, min(centre + GROUP, stop), count)
     _add_shared(state, worker, first, stop, count)

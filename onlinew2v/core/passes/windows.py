@@ -103,6 +103,28 @@ def _move_ngrams(state: State, worker: Worker, gradients: Scratch, at: int, squa
 
 
 @inline
+def mark_of(row: int) -> int:
+    """A row's bit in a rough set of 64."""
+    return 1 << (row & 63)
+
+
+@inline
+def block_end(worker: Worker, first: int, count: int) -> int:
+    """The end of a block of windows from centre `first` on, in which no centre comes twice.
+
+    A second one would have its errors from before its outputs' step, and its gradient from after.
+    That lengthens the vector of a word which keeps meeting repeated rare ones, without bound.
+    """
+    stop, seen = min(first + worker.block.windows, count), 0
+    for centre in range(first, stop):
+        simd.keep_rolled()
+        if seen & mark_of(worker.kept[centre]):  # Rows that share a mark only end a block early.
+            return centre
+        seen |= mark_of(worker.kept[centre])
+    return stop
+
+
+@inline
 def draw_reach(state: State, worker: Worker, count: int) -> int:
     """As in word2vec, a window reaches d places with the chance 1 - (d - 1) / window."""
     return 1 + below(worker.random, state.rules.window) if state.rules.window else count

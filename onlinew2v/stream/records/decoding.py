@@ -181,7 +181,8 @@ def _unmarked(decoded: Decoded, marks: list[bool]) -> list[int]:
 def _lack(event: Any, name: str) -> str:
     if name in fields.names(event):
         return f"its field {name!r} is null or empty"
-    return f"it has no field {name!r}, only {fields.listing(event)}"
+    others = f"only {fields.listing(event)}" if fields.names(event) else "nor any other"
+    return f"it has no field {name!r}, {others}"
 
 
 def _require(decoded: Decoded, values: list[Any], name: str) -> None:

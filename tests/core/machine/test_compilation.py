@@ -101,7 +101,10 @@ cache._folders, progress.SECONDS_BETWEEN_NOTICES = list, {seconds}
 from onlinew2v.core.passes import upkeep
 upkeep.decay.compiled
 """
-        return [int(share) for share in re.findall(r"(\d+)% done", python(code, tmp_path).stderr)]
+        return [
+            int(share)
+            for share in re.findall(r"(\d+)% of it is done", python(code, tmp_path).stderr)
+        ]
 
     assert notices(1000) == []
     shares = notices(0)

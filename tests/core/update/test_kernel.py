@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import LOSSES, state_of, topic_sentences, trained
 
+from onlinew2v import Word2Vec
 from onlinew2v.core.passes import hierarchy, learn
 from onlinew2v.core.portable.ngrams import hash_ngrams
 
@@ -132,7 +133,7 @@ def test_update_follows_the_gradient(loss, architecture, shape, length):
     model = randomized(loss=loss, window=None, **architecture, **shape)
     for matrix, _ in model._trainer.state.matrices().values():
         matrix.floor, matrix.rate = 1e12, STEP * 1e6
-    sentence = ["a0", "b3", "a1", "a0", "c5", "d2", "b0", "b3", "c1", "d4", "a5"][:length]
+    sentence = ["a0", "b3", "a1", "a0", "c5", "d2", "b0", "c1", "c1", "d4", "a5"][:length]
     before, gradient = weights(model), train_beside_oracle(model, sentence)
     for name, after in weights(model).items():
         tolerance = 0.03 * np.abs(gradient[name]).max(initial=0) + 2e-3
@@ -331,3 +332,14 @@ def test_one_line_a_million_times():
     model = trained(itertools.repeat("to be or not", 1_000_000))
     assert np.abs(model.wv.vectors).max() < 100
     assert 0 < model.stats.loss < 6
+
+
+@pytest.mark.parametrize("loss", ["ns", "hs"])
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("line", ["job # " * 8, "job # made job # paid job # sent"])
+@pytest.mark.parametrize("sample", [0, 1e-3])
+def test_a_word_among_repeated_new_ids_keeps_an_ordinary_length(loss, architecture, line, sample):
+    model = Word2Vec(loss=loss, architecture=architecture, max_pairs=0, sample=sample)
+    for number, sentence in enumerate(topic_sentences(5000, words=500)):
+        model.learn_many([sentence, line.replace("#", f"id{number}")])
+    assert np.linalg.norm(model.wv.vectors, axis=1).max() < 25
