@@ -17,6 +17,7 @@ StrPath = str | os.PathLike[str]
 
 # One slash is enough, because `Path` turns two into one. One letter would be a Windows drive.
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):/")
+_MOST_LINKS = 40  # In a row, as in Linux.
 
 
 def scheme_of(path: StrPath) -> str | None:
@@ -29,7 +30,21 @@ def local_path(path: StrPath) -> Path:
     """The absolute path of a file to write. An address is refused, not taken for a folder."""
     if scheme := scheme_of(path):
         raise SettingsError(f"this file must be on a local disk, and {scheme}:// is not one")
+    if os.fspath(path) == "-":
+        raise SettingsError("this needs the name of a file, and - is not taken for one")
     return Path(path).resolve()
+
+
+def _descriptor_of(path: StrPath) -> int | None:
+    """The open file of this process that a path such as /dev/stdout stands for, if any."""
+    link, descriptors = Path(path), Path("/dev/fd").resolve()
+    for _ in range(_MOST_LINKS):
+        if link.name.isdecimal() and link.parent.resolve() == descriptors:
+            return int(link.name)
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
 
 
 @contextlib.contextmanager
@@ -39,11 +54,17 @@ def replacing(path: StrPath, *, private: bool = False) -> Iterator[BinaryIO]:
     Parameters
     ----------
     path
-        The file. If it exists, it keeps its mode, its group and, where allowed, its owner.
+        The file. If it exists, it keeps its mode, its group and, where allowed, its owner. A pipe,
+        a device or an open file such as /dev/stdout is written to directly.
     private
         Whether a new file is for its owner's eyes only.
     """
     target = local_path(path)
+    if (descriptor := _descriptor_of(path)) is not None:
+        # To open it again by its name would empty a file that the shell is appending to.
+        with open(descriptor, "wb", closefd=False) as file:
+            yield file
+        return
     if os.path.exists(path) and not os.path.isfile(path):  # A pipe must not be renamed over.
         with open(path, "wb") as file:
             yield file
