@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from onlinew2v.text import Token, spelling
+from onlinew2v.vectors.parts.read_only import ReadOnlyDict, ReadOnlyList
 from onlinew2v.vectors.store import NO_ROW, RowIds, Vectors, VectorStore, normalized
 from onlinew2v.vectors.versions import Versioned
 
@@ -121,7 +122,7 @@ class Lookup(Versioned):
 
     @property
     def index_to_key(self) -> list[str]:
-        """The words, most frequent first. Their places shift as a model learns.
+        """The words, most frequent first; read-only. Their places shift as a model learns.
 
         Examples
         --------
@@ -132,11 +133,11 @@ class Lookup(Versioned):
         """
         store = self._store
         with store.held():
-            return store.words_by_frequency()
+            return store.memoized("keys", None, lambda: ReadOnlyList(store.words_by_frequency()))
 
     @property
     def key_to_index(self) -> dict[str, int]:
-        """Each word's place in `index_to_key`.
+        """Each word's place in `index_to_key`; read-only.
 
         It is built anew whenever a model has learned, so `word in wv` and `get_index` are cheaper.
 
@@ -151,7 +152,7 @@ class Lookup(Versioned):
         with store.held():
             words = store.words_by_frequency()
             return store.memoized(
-                "indexes", None, lambda: dict(zip(words, range(len(words)), strict=True))
+                "indexes", None, lambda: ReadOnlyDict(zip(words, range(len(words)), strict=True))
             )
 
     @property
