@@ -144,6 +144,45 @@ def embedding(corpus: Corpus, folder: Path) -> None:
         table.add(model=name, **cells, open=f"{opening * 1e3:.0f} ms")
 
 
+def one_at_a_time(
+    table: Table, name: str, model: Word2Vec, folder: Path, inputs: dict[str, list[Any]]
+) -> None:
+    """Add a row for a snapshot, and one for the same after a tiny delta."""
+    for version in (name, "the same, after a delta"):
+        model.publish(folder)
+        cells = {}
+        for kind, sentences in inputs.items():
+            rounds = [first_pass(model, folder, one_by_one, sentences) for _ in range(3)]
+            live, published, opening = np.median(rounds, axis=0)
+            cells[kind] = f"{published / len(sentences) * 1e6:.1f} µs, {live / published:.2f}"
+        table.add(vectors=version, **cells, open=f"{opening * 1e3:.0f} ms")
+        model.learn_one(model.wv.index_to_key[:2])
+
+
+def vocabularies(corpus: Corpus, folder: Path) -> None:
+    table, random = Table("One list of 20 tokens, in large vocabularies"), np.random.default_rng(0)
+    for count, size in ((100_000, 300), (400_000, 100), (MILLION, 100)):
+        model = trained(
+            zipf_sentences(count, 2 * count), min_count=1, max_pairs=0, vector_size=size
+        )
+        words, draws = np.array(model.wv.index_to_key), random.random((10_000, 20))
+        inputs = {
+            "Zipf": words[(len(words) ** draws).astype(int) - 1].tolist(),
+            "uniform": words[(len(words) * draws).astype(int)].tolist(),
+            "unknown": np.char.add("?", words[(len(words) * draws).astype(int)]).tolist(),
+        }
+        one_at_a_time(table, f"{len(words):,} x {size}", model, folder / str(count), inputs)
+
+
+def long_texts(corpus: Corpus, folder: Path) -> None:
+    table, text = Table("One long text"), " ".join(filter(str.isascii, reviews(corpus)))
+    inputs = {
+        f"{size:,} characters": [text[at : at + size] for at in range(0, len(text) - size, size)]
+        for size in (1000, 3000, 10_000, 50_000, 200_000)
+    }
+    one_at_a_time(table, "defaults", trained(corpus.lines, max_pairs=0), folder, inputs)
+
+
 def changing(corpus: Corpus, folder: Path) -> None:
     model, texts = trained(corpus.lines), reviews(corpus)
     table = Table(f"After each learn_one, among {len(model.wv):,} live words")
@@ -227,7 +266,19 @@ def recommending(corpus: Corpus, folder: Path) -> None:
     print(f"\nPer basket: {one:.2f} ms one at a time, {many:.2f} ms in a batch")
 
 
-STUDIES = {s.__name__: s for s in (million, synthetic, embedding, changing, subwords, recommending)}
+STUDIES = {
+    study.__name__: study
+    for study in (
+        million,
+        synthetic,
+        embedding,
+        vocabularies,
+        long_texts,
+        changing,
+        subwords,
+        recommending,
+    )
+}
 
 if __name__ == "__main__":
     options = parser(__doc__, STUDIES).parse_args()

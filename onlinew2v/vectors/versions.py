@@ -96,7 +96,7 @@ class Versioned:
             try:
                 follower.move_to(version)
                 if before.is_pooled():  # Other threads go on with the old version meanwhile.
-                    follower.snapshot.pooler.prepare()
+                    follower.snapshot.pooler.prepare(before)
             finally:
                 self._store = follower.snapshot
             return self._store is not before

@@ -1,4 +1,7 @@
-"""Turn texts into vectors without Numba: one through `word_table`, many through `spans`."""
+"""Turn texts into vectors without Numba: one through `word_dict`, many through `spans`.
+
+With subwords, both go through `word_table`.
+"""
 
 import functools
 import operator
@@ -12,13 +15,13 @@ from numpy.typing import NDArray
 from onlinew2v.errors import SentenceError
 from onlinew2v.text.cleaning import ESCAPE
 from onlinew2v.text.sentences import require_sentences
-from onlinew2v.vectors.parts import word_table
+from onlinew2v.vectors.parts import word_dict, word_table
 from onlinew2v.vectors.parts.columns import weighted_sums
 from onlinew2v.vectors.parts.phrases import PhraseIndex
 from onlinew2v.vectors.parts.spans import SIMPLE_TOKENIZERS, KeyIndex, Spans, bounds_of, translation
 from onlinew2v.vectors.parts.weighing import WORDS_AT_A_TIME, Weights
 from onlinew2v.vectors.parts.word_table import GrowingTable, Pool, TableFullError
-from onlinew2v.vectors.store import NO_ROW, RowIds, Vectors
+from onlinew2v.vectors.store import NO_ROW, Vectors
 
 if TYPE_CHECKING:
     from onlinew2v.vectors.snapshot import Snapshot
@@ -26,8 +29,8 @@ if TYPE_CHECKING:
 _TOKENS_AT_A_TIME = word_table.MOST_ADDED
 _CHARACTERS_AT_A_TIME = 1 << 17
 _CHARACTERS_PER_TOKEN = 6
+_LEAST_CHARACTERS = 3000  # A shorter text is embedded sooner as tokens than as spans.
 _LEAST_BATCH = 16  # Fewer sentences are embedded sooner one by one.
-_MOST_LISTED_WORDS = 250_000  # Their dict takes about 35 MB.
 _MOST_COMPOSED_WORDS = 1 << 14  # To add up a word's n-grams ahead of need costs 3 microseconds.
 
 Totals = tuple[Vectors, NDArray[Any]]  # For each sentence: its weighted sum, and its weight.
@@ -42,9 +45,19 @@ class Pooler:
         self._weights = Weights(self._snapshot)
         self.is_used = False
 
-    def prepare(self) -> None:
-        """Build now what the first sentences would have to wait for."""
-        _ = self._pool, self._snapshot.has_subwords or self._indexes
+    def prepare(self, before: "Snapshot | None" = None) -> None:
+        """Build now what the first sentences would have to wait for.
+
+        Parameters
+        ----------
+        before
+            An earlier version, whose work is taken over as far as it holds.
+        """
+        snapshot = self._snapshot
+        places = vars(before.pooler).get("_places") if before else None
+        if before and places and before.columns is snapshot.columns and "_places" not in vars(self):
+            self._places = word_dict.updated_places(places, before, snapshot)
+        _ = self._pool, snapshot.has_subwords or self._indexes
 
     def embedder(self) -> Callable[[Any], Vectors]:
         """A function from one sentence to its vector."""
@@ -52,9 +65,12 @@ class Pooler:
         tokenize, phrases = self._snapshot.tokenizer.tokens, self._snapshot.phrases
         pool, most, name = self._pool, word_table.MOST_TOKENS, self._snapshot.tokenizer.name
         spacing = translation(name) if name in SIMPLE_TOKENIZERS else None
+        longest = self._longest_as_spans()
 
         def embed(sentence: Any) -> Vectors:
             if spacing and type(sentence) is str and sentence.isascii() and ESCAPE not in sentence:
+                if _LEAST_CHARACTERS <= len(sentence) < longest:
+                    return self._pool_spans([sentence])[0]
                 tokens = sentence.encode().translate(spacing).decode().split()
             else:
                 tokens = tokenize(sentence)
@@ -67,9 +83,8 @@ class Pooler:
     def embed_many(self, sentences: Iterable[Any]) -> Vectors:
         """A vector for each text or list of tokens."""
         snapshot, parts, self.is_used = self._snapshot, [], True
-        # The n-grams of an unknown word need its spelling.
-        keeps_ascii = snapshot.tokenizer.name in SIMPLE_TOKENIZERS and not snapshot.has_subwords
-        for first, texts, others in _batches(sentences, snapshot.tokenizer.tokens, keeps_ascii):
+        tokenize, longest = snapshot.tokenizer.tokens, self._longest_as_spans()
+        for first, texts, others in _batches(sentences, tokenize, longest):
             part = np.empty((len(texts) + len(others), snapshot.vector_size), np.float32)
             is_text = np.ones(len(part), bool)
             is_text[np.fromiter(others, np.intp, len(others)) - first] = False
@@ -80,9 +95,19 @@ class Pooler:
             parts.append(part)
         return np.concatenate(parts)
 
+    def _longest_as_spans(self) -> int:
+        """The length below which a plain ASCII text need not be split into strings."""
+        # The n-grams of an unknown word need its spelling.
+        snapshot = self._snapshot
+        is_simple = snapshot.tokenizer.name in SIMPLE_TOKENIZERS and not snapshot.has_subwords
+        return _CHARACTERS_AT_A_TIME if is_simple else 0
+
     def _pool_texts(self, texts: list[str]) -> Any:
-        if len(texts) < _LEAST_BATCH:
+        if len(texts) < _LEAST_BATCH and sum(map(len, texts)) < _LEAST_CHARACTERS:
             return list(map(self._snapshot.embed_one, texts))
+        return self._pool_spans(texts)
+
+    def _pool_spans(self, texts: list[str]) -> Vectors:
         spans, bounds = Spans.of_ascii(texts, self._snapshot.tokenizer.name)
         return _means(*self._span_totals(spans, bounds, joins=True))
 
@@ -140,18 +165,13 @@ class Pooler:
         return _Tables(self._snapshot, self._weights)
 
     @functools.cached_property
+    def _places(self) -> word_dict.Places:
+        return word_dict.places_of(self._snapshot)
+
+    @functools.cached_property
     def _pool(self) -> Pool:
-        """From the snapshot's own matrix if that will do, or else from a copy of all or part."""
-        snapshot, is_plain = self._snapshot, self._weights.are_equal
-        if not snapshot.has_subwords and len(snapshot) <= _MOST_LISTED_WORDS:
-            rows, vectors = _most_frequent(snapshot, len(snapshot)), snapshot.columns["vectors"]
-            if is_plain and not vectors.used:
-                lines: NDArray[Any] = snapshot.line_of_row[rows]
-                return word_table.pool_of(snapshot.words(rows), lines, vectors.base, False)
-            if len(rows) <= word_table.most_words(snapshot.vector_size):
-                copy = snapshot.vectors(rows) if is_plain else self._weights.weigh_rows(rows)
-                lines = np.arange(len(rows))
-                return word_table.pool_of(snapshot.words(rows), lines, copy, not is_plain)
+        if not self._snapshot.has_subwords:
+            return word_dict.pool_of(self._places, self._snapshot.columns["vectors"], self._weights)
         use = self._tables.use
         return lambda tokens: use(GrowingTable.pool, tokens)[1]
 
@@ -175,19 +195,13 @@ class _Tables:
 
     def _new_table(self) -> GrowingTable:
         snapshot, most = self._snapshot, word_table.most_words(self._snapshot.vector_size)
-        most = min(most, _MOST_COMPOSED_WORDS) if snapshot.has_subwords else most
-        rows = _most_frequent(snapshot, most)
+        rows = snapshot.rows()
+        rows = rows[np.argsort(-snapshot.counts(rows))[: min(most, _MOST_COMPOSED_WORDS)]]
         table = GrowingTable(snapshot.vector_size, self._weights.weigh)
         for first in range(0, len(rows), WORDS_AT_A_TIME):
             some = rows[first : first + WORDS_AT_A_TIME]
             table.add(snapshot.words(some), self._weights.weigh_rows(some))
         return table
-
-
-def _most_frequent(snapshot: "Snapshot", count: int) -> RowIds:
-    """In this order, the words that texts use most share the CPU's cache lines."""
-    rows = snapshot.rows()
-    return rows[np.argsort(-snapshot.counts(rows))[:count]]
 
 
 def _means(sums: Vectors, weights: NDArray[Any]) -> Vectors:
@@ -207,13 +221,13 @@ def _indexed(function: Callable[[Any], Any], sentence: Any, index: int) -> Any:
 
 
 def _batches(
-    sentences: Iterable[Any], tokenize: Callable[[Any], list[str]], keeps_ascii: bool
+    sentences: Iterable[Any], tokenize: Callable[[Any], list[str]], longest_text: int
 ) -> Iterator[tuple[int, list[str], dict[int, list[Any]]]]:
     """Each batch's first index, its plain ASCII texts, and by index the others' tokens."""
     require_sentences(sentences)
     texts: list[str] = []
     others: dict[int, list[Any]] = {}
-    longest_text, size, first = _CHARACTERS_AT_A_TIME if keeps_ascii else 0, 0, 0
+    size, first = 0, 0
     for index, sentence in enumerate(sentences):
         is_text = type(sentence) is str and len(sentence) < longest_text
         if not (is_text := is_text and sentence.isascii() and ESCAPE not in sentence):

@@ -32,7 +32,7 @@ class Weights:
         return weighted
 
     def weigh(self, words: list[str]) -> Vectors:
-        """An unknown word weighs 1 if any of its n-grams has been trained, and else nothing."""
+        """For subwords. An unknown word weighs 1 if any of its n-grams is trained, and else 0."""
         snapshot = self._snapshot
         weighted = np.zeros((len(words), snapshot.vector_size + 1), np.float32)
         if len(words) == 1:
@@ -40,7 +40,7 @@ class Weights:
             return weighted
         rows = snapshot.find(words)
         weighted[rows != NO_ROW] = self.weigh_rows(rows[rows != NO_ROW])
-        unknown = np.flatnonzero(rows == NO_ROW) if snapshot.has_subwords else rows[:0]
+        unknown = np.flatnonzero(rows == NO_ROW)
         for first in range(0, len(unknown), WORDS_AT_A_TIME):
             some = unknown[first : first + WORDS_AT_A_TIME]
             buckets = snapshot.ngrams.buckets_of([words[i] for i in some])
@@ -52,5 +52,5 @@ class Weights:
         if (row := snapshot.row_of(word)) != NO_ROW:
             out[-1] = weight = self.of_line.item(snapshot.line_of_row.item(row))
             out[:-1] = snapshot.vector(row) * weight
-        elif snapshot.has_subwords:
+        else:
             out[:-1], out[-1] = snapshot.ngrams.mean(snapshot.ngrams.buckets_of_word(word))

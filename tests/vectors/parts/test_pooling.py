@@ -11,7 +11,7 @@ import pytest
 from helpers import trained
 
 from onlinew2v import SentenceError, WordVectors
-from onlinew2v.vectors.parts import pooling, word_table
+from onlinew2v.vectors.parts import pooling, word_dict, word_table
 from onlinew2v.vectors.word_vectors import store_of
 
 # Some share their first or last eight bytes, or both, and some hold a separator.
@@ -59,7 +59,6 @@ def test_threads_share_a_table_that_keeps_filling_up(monkeypatch, subwords):
     monkeypatch.setattr(word_table, "_BYTES_PER_WORD", 500)
     monkeypatch.setattr(word_table, "MOST_TOKENS", 20)
     monkeypatch.setattr(word_table, "most_words", lambda vector_size: 20)
-    monkeypatch.setattr(pooling, "_MOST_LISTED_WORDS", 0)
     monkeypatch.setattr(pooling, "_TOKENS_AT_A_TIME", 300)
     monkeypatch.setattr(pooling, "_CHARACTERS_AT_A_TIME", 600)
     model = trained(random_sentences(300, 0), subwords=subwords)
@@ -67,6 +66,37 @@ def test_threads_share_a_table_that_keeps_filling_up(monkeypatch, subwords):
     with ThreadPoolExecutor(3) as pool:
         batches = [[*random_sentences(100, seed), long] for seed in range(3)]
         list(pool.map(lambda batch: assert_embeds_alike(served, model.wv, batch), batches))
+
+
+@pytest.mark.parametrize("arguments", [{}, {"pooling": "weighted", "phrases": True}], ids=str)
+@pytest.mark.parametrize("tokens", [400, 1024, 1025, 40_000])
+def test_a_text_of_any_length_embeds_as_in_the_model(tmp_path, arguments, tokens):
+    rng = random.Random(0)
+    words = [f"word{i}" for i in range(200)]
+    model = trained([[*rng.sample(words, 9), "new", "york"] for _ in range(500)], **arguments)
+    for _ in range(2):  # A snapshot, and then a delta.
+        model.publish(tmp_path)
+        some = rng.choices([*words, "new", "york", "Unknown"], k=tokens)
+        texts = [some, " ".join(some), " ".join([*some[1:], "é"]), "?" * 5 * tokens]
+        assert_embeds_alike(WordVectors.open(tmp_path), model.wv, texts)
+        model.learn_one(words[:5])
+    assert list(tmp_path.glob("*.delta"))
+
+
+def test_a_refresh_lists_only_the_words_that_changed(tmp_path, monkeypatch):
+    sentences = random_sentences(300, 0)
+    model = trained(sentences)
+    first, before = model.publish(tmp_path), model.wv.snapshot()
+    served = WordVectors.open(tmp_path)
+    served.embed("a")
+    model.learn_one("a b")
+    model.publish(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.delattr(word_dict, "places_of")
+        assert served.refresh()
+        assert_embeds_alike(served, model.wv, sentences)
+    served.pin(first)
+    assert_embeds_alike(served, before, sentences)
 
 
 def test_a_long_text_takes_memory_in_proportion():
