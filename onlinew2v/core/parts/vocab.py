@@ -6,7 +6,7 @@ import numpy as np
 
 from onlinew2v.core.machine.arrays import F64, I32, I64, U8, U64, grown, power_of_two, zeros
 from onlinew2v.core.machine.hashing import HASH_OVERREAD, NO_KEY, token_key
-from onlinew2v.core.machine.jit import entry, inline, kernel
+from onlinew2v.core.machine.jit import adopt, entry, inline, kernel
 from onlinew2v.core.machine.rng import Random, below
 from onlinew2v.core.machine.structs import SavedInt
 from onlinew2v.core.parts.part import Arrays, ByRow, Part, Stored, require, within
@@ -39,11 +39,17 @@ class Vocab(Part):
     def in_use(self, rows: int) -> dict[str, int]:
         return super().in_use(rows) | {"arena": self.arena_used}
 
-    def grow(self, rows: int, capacity: int) -> None:
-        super().grow(rows, capacity)
-        self.slots = zeros(power_of_two(2 * capacity + 1), np.int32)
-        if rows:
-            _index_words(self)
+    def memory_bytes(self, rows: int) -> int:
+        """Without the slots that a large batch has reserved, so that batching changes nothing."""
+        spare_slots = len(self.slots) - min(power_of_two(4 * rows), power_of_two(2 * self.cap))
+        return super().memory_bytes(rows) - spare_slots * self.slots.itemsize
+
+    def reserve_slots(self, rows: int) -> None:
+        """Words fall all over the table, so unlike the other arrays it grows only as needed."""
+        if len(self.slots) < (needed := slots_needed(self, rows)):
+            self.slots = zeros(power_of_two(needed), np.int32)
+            if self.extent:
+                _index_words(self)
 
     def reserve_bytes(self, new_bytes: int) -> None:
         """Make room for more spellings. Moving drops those of the words that have left."""
@@ -83,6 +89,14 @@ class Vocab(Part):
         counts = self.counts[:rows]
         require(within(counts[is_held], 1e-300, 1e300) and not counts[~is_held].any(), "the counts")
         require(0 <= self.victim < max(rows, 1), "the next victim")
+
+
+def slots_needed(vocab: Vocab, rows: int) -> int:
+    """Enough to be a quarter full with this many rows, or half full with all."""
+    return min(4 * rows, 2 * len(vocab.keys))
+
+
+adopt(slots_needed)
 
 
 @inline

@@ -7,7 +7,7 @@ from onlinew2v.core.machine.jit import adopt, entry, inline
 from onlinew2v.core.machine.simd import prefetch_shared
 from onlinew2v.core.parts.batch import Batch, split
 from onlinew2v.core.parts.matrix import HEADER, is_marked, mark_changed
-from onlinew2v.core.parts.vocab import NO_ROW
+from onlinew2v.core.parts.vocab import NO_ROW, slots_needed
 from onlinew2v.core.passes import losses
 from onlinew2v.core.passes.observe import LOOKAHEAD, guess_rows, observe
 from onlinew2v.core.passes.train import train
@@ -29,7 +29,8 @@ def has_room(state: State, batch: Batch) -> bool:
     words, (new_rows, new_bytes) = state.vocab, room_needed(state, batch)
     rows = min(words.extent + new_rows, words.cap)
     spare_bytes = len(words.arena) - words.arena_used - HASH_OVERREAD
-    return bool(rows <= len(words.keys) and new_bytes <= spare_bytes)
+    has_slots = len(words.slots) >= slots_needed(words, rows)
+    return bool(rows <= len(words.keys) and has_slots and new_bytes <= spare_bytes)
 
 
 adopt(room_needed, has_room)

@@ -59,6 +59,7 @@ def make_room(state: State, new_words: int, new_bytes: int) -> None:
         if needed > len(words.keys):
             for part, rows in state.parts():
                 part.grow(rows, capacity)
+        words.reserve_slots(needed)
         words.reserve_bytes(new_bytes)
 
     whole_or_undone(grow, state)

@@ -73,16 +73,33 @@ def enter(state: State, worker: Worker, place: int) -> None:
 
 
 @inline
+def _gather_gradient(worker: Worker, at: int) -> float:
+    """Replace the gradient of a CBOW word's own window by the word's, and give its squared length.
+
+    That is the sum for all the windows that are open at its place, less its own.
+    """
+    changes, gradients = worker.changes.values, worker.block.gradients.values
+    stride, squares = worker.changes.stride, simd.zero_chunk()
+    here, following = at * stride, ((at + 1) & worker.block.ring) * stride
+    for column in range(0, stride, LANES):
+        simd.keep_rolled()
+        total = simd.load(changes, here + column)
+        simd.store(changes, following + column, simd.load(changes, following + column) + total)
+        gradient = total - simd.load(gradients, here + column)
+        simd.store(gradients, here + column, gradient)
+        squares += gradient * gradient
+    return float(simd.total(squares))
+
+
+@inline
 def leave(state: State, worker: Worker, first: int, stop: int) -> None:
     """Apply the gradients of the words at these places, which no further window covers."""
     block, pools = worker.block, state.rules.architecture != SKIPGRAM
-    gradients, steps = worker.changes if pools else block.gradients, worker.input_steps
+    gradients, steps = block.gradients, worker.input_steps
     for place in range(first, stop):  # In a loop of their own, the roots and divisions overlap.
         at = place & block.ring
-        if pools:
-            add_row(gradients, (place + 1) & block.ring, gradients, at, 1.0)
         # Charged with its gradient's true length, a row moves by less than `rate` on any text.
-        squared = squared_length(gradients, at)
+        squared = _gather_gradient(worker, at) if pools else squared_length(gradients, at)
         steps[at] = take_step(state.inputs, own(worker.inputs, worker.kept[place]), squared)
         if state.subwords.shortest:
             _move_ngrams(state, worker, gradients, at, squared)
@@ -204,21 +221,14 @@ def add_window(
     averages = state.rules.architecture == CBOW_MEAN
     scale = np.float32(1) / np.float32(stop - first - 1 if averages else 1)
     sums, hidden, gradients = worker.sums.values, block.hidden.values, block.gradients.values
-    row, stride = _pooled_row(block, centre), block.hidden.stride
     opens, before, after, closes = _corners(worker, centre)
-    for column in range(0, stride, LANES):
+    for column in range(0, block.hidden.stride, LANES):
         simd.keep_rolled()
         left = simd.load(sums, before + column) - simd.load(sums, opens + column)
         right = simd.load(sums, closes + column) - simd.load(sums, after + column)
-        simd.store(hidden, row * stride + column, (left + right) * scale)
-        simd.store(gradients, row * stride + column, simd.zero_chunk())
-    blocks.add_lines(block, targets_end, row, row + 1, row + 1)
-
-
-@inline
-def _pooled_row(block: blocks.Block, centre: int) -> int:
-    """A CBOW window's hidden row lasts for one block, so few are reused and stay in the cache."""
-    return centre & (block.windows - 1)
+        simd.store(hidden, before + column, (left + right) * scale)
+        simd.store(gradients, before + column, simd.zero_chunk())
+    blocks.add_lines(block, targets_end, centre, centre + 1, centre + 1)
 
 
 @inline
@@ -237,12 +247,9 @@ def _corners(worker: Worker, centre: int) -> tuple[int, int, int, int]:
 def spread_gradient(worker: Worker, centre: int) -> None:
     """Give each word of a CBOW context the context's whole gradient, as word2vec does."""
     changes, gradients = worker.changes.values, worker.block.gradients.values
-    opens, before, after, closes = _corners(worker, centre)
-    pooled = _pooled_row(worker.block, centre) * worker.changes.stride
+    opens, before, _, closes = _corners(worker, centre)
     for column in range(0, worker.changes.stride, LANES):
         simd.keep_rolled()
-        gradient = simd.load(gradients, pooled + column)
+        gradient = simd.load(gradients, before + column)
         simd.store(changes, opens + column, simd.load(changes, opens + column) + gradient)
-        simd.store(changes, before + column, simd.load(changes, before + column) - gradient)
-        simd.store(changes, after + column, simd.load(changes, after + column) + gradient)
         simd.store(changes, closes + column, simd.load(changes, closes + column) - gradient)

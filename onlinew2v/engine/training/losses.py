@@ -27,7 +27,7 @@ class Loss(abc.ABC):
         self.settings = settings
 
     def windows_per_block(self) -> int:
-        """The most windows that are trained together; under CBOW, a power of two."""
+        """The most windows that are trained together."""
         return 8
 
     @abc.abstractmethod

@@ -1,6 +1,6 @@
 """Have other threads take the page faults that counting is about to meet.
 
-A new model touches some 50 MB for the first time. On a virtual machine whose host has taken free
+A new model touches some 40 MB for the first time. On a virtual machine whose host has taken free
 memory back, that can take a tenth of a second, which is as long as counting ten million tokens.
 """
 
@@ -20,12 +20,13 @@ _ROWS_AHEAD = 1 << 13
 class Pages:
     def __init__(self, state: State, threads: Splitters) -> None:
         self._state, self._threads = state, threads
-        self._capacity = self._extent = 0  # The vocabulary's, when its memory was last populated.
+        # The vocabulary's, when its memory was last populated.
+        self._sizes, self._extent = (0, 0), 0
 
     def keep_ahead(self) -> None:
         """Call this before counting a batch. It waits only if the arrays are new."""
         words, run_soon = self._state.vocab, self._threads.run_soon
-        if len(words.keys) != self._capacity:
+        if (sizes := (len(words.keys), len(words.slots))) != self._sizes:
             pieces = list(self._pieces(are_new=True))
             shares = (pieces[thread::MOST_THREADS] for thread in range(MOST_THREADS))
             concurrent.futures.wait([run_soon(populate, share) for share in shares])
@@ -33,7 +34,7 @@ class Pages:
             run_soon(populate, self._pieces(are_new=False))
         else:
             return
-        self._capacity, self._extent = len(words.keys), words.extent
+        self._sizes, self._extent = sizes, words.extent
 
     def _pieces(self, are_new: bool) -> Iterator[NDArray[Any]]:
         """The memory of the next rows; and in new arrays, all that comes before them."""
