@@ -53,6 +53,8 @@ transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 auto.create.topics.enable=false
 message.max.bytes=10000000
+# Tests send old timestamps, which the default retention would delete whenever it next looks.
+log.retention.ms=-1
 log.cleaner.backoff.ms=200
 log.cleaner.dedupe.buffer.size=4000000
 log.index.size.max.bytes=1000000
