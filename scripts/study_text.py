@@ -2,12 +2,14 @@
 """Measure what docs/text.md states: the tokenizers, and vector files beside gensim's reader."""
 
 import json
+import random
 import tempfile
+import uuid
 from functools import partial
 from pathlib import Path
 
 import gensim
-from measures import Corpus, Table, parser, race, trained, warm_up
+from measures import Corpus, Table, parser, race, seconds, trained, warm_up
 
 from onlinew2v.text import Tokenizer
 from onlinew2v.vectors.word2vec_files import read_vectors, write_word2vec
@@ -47,12 +49,16 @@ def learning(corpus: Corpus) -> None:
 
 def splitting(corpus: Corpus) -> None:
     table = Table("Microseconds to split a sentence without Numba")
-    pairs = zip(texts_of(corpus).items(), ("words", "social", "log"), strict=True)
+    texts, bits = texts_of(corpus), random.Random(0).getrandbits
+    texts["logs with UUIDs"] = [f"{line} {uuid.UUID(int=bits(128))}" for line in texts["logs"]]
+    pairs = zip(texts.items(), ("words", "social", "log", "log"), strict=True)
     for (text, lines), name in pairs:
-        lines, tokens = lines[:8000], Tokenizer(name).tokens
+        # In a second pass, the logs have new UUIDs.
+        passes = lines[:8000], lines[8000:16_000] if "UUID" in text else lines[:8000]
+        tokens = Tokenizer(name).tokens
         tokens("warm up")
-        split = partial(lambda tokens, lines: sum(map(len, map(tokens, lines))), tokens, lines)
-        first, again = (1e6 * time / len(lines) for time in race([split, split], rounds=1))
+        split = partial(lambda tokens, lines: sum(map(len, map(tokens, lines))), tokens)
+        first, again = (1e6 * seconds(partial(split, some)) / len(some) for some in passes)
         table.add(text=text, tokenizer=name, first_time=f"{first:.1f}", again=f"{again:.1f}")
 
 

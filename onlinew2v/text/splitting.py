@@ -1,7 +1,7 @@
 """Split cleaned text without Numba, into exactly the tokens that the trainer finds.
 
 As plain Python the scan takes a microsecond for a few bytes. So it is run only on what is new:
-text repeats its words, and a log repeats its lines but for their digits.
+text repeats its words, and a log repeats its lines but for their numbers and ids.
 """
 
 import array
@@ -24,6 +24,14 @@ _MEMO_BYTES = 1 << 25
 _BYTES_PER_ENTRY, _BYTES_PER_TOKEN = 200, 80
 _LONGEST_SHAPE = 1 << 12
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+# A long hexadecimal id in a shape. Its first character leads, since the search skips to that.
+_HEX_ID = re.compile(
+    rb"""[0a-f] (?: (?<![0a-z%\x80-\xff].) | (?<=0x.) )  # Not in a word or an escape like %3d.
+    [0a-f]{7} (?: (?:-[0a-f]{4}){3} -[0a-f]{12} | [0a-f]*+ )  # A UUID, or eight characters or more.
+    (?![0a-z\x80-\xff])""",
+    re.VERBOSE,
+)
+_LETTERS_AS_A = bytes.maketrans(b"bcdef", b"aaaaa")
 _MASKS = scan.MASKS.decode()
 
 
@@ -68,7 +76,7 @@ def split_for(name: str) -> Split:
     if name == "log":
         return _by_shape(name)
     if name == "social":
-        return _by_chunk(_social_chunk(split_for("words")), operator.methodcaller("split", " "))
+        return _around_signs(name)
     table, split_other = _byte_table(name), functools.cache(lambda: _beyond_ascii(name))
 
     def split(text: str) -> list[str]:
@@ -114,11 +122,22 @@ def _ranges_of(name: str, kind: int) -> str:
     return "".join(f"{chr(before + 1)}-{chr(last)}" for before, last in bounds.tolist())
 
 
-def _social_chunk(split_words: Split) -> Split:
+def _around_signs(name: str) -> Split:
     """What stands between two spaces needs the scan only if a rule may apply to a sign in it."""
-    signs, ending = (re.escape(some.decode()) for some in (social.SIGNS, social.ENDING_SIGNS))
-    has_rule = re.compile(f"[{signs}].|[{ending}]").search
-    return lambda chunk: scanned(chunk, "social") if has_rule(chunk) else split_words(chunk)
+    listed = social.SIGNS, social.ENDING_SIGNS, social.SIGNS_WITHOUT_RULE_BEFORE_LETTERS
+    signs, ending, idle = (re.escape(some.decode()) for some in listed)
+    next_sign = re.compile(f"[{signs}](?:[^ ]|(?<=[{ending}]))(?<![{idle}][a-zA-Z])").search
+    split_words, tokens_of = split_for("words"), _Memo(functools.partial(scanned, name=name))
+
+    def split(text: str) -> list[str]:
+        tokens, done, text = [], 0, f" {text} "
+        while match := next_sign(text, done):
+            start = text.rindex(" ", done, sign := match.start())
+            tokens += split_words(text[done:start])
+            tokens += tokens_of[text[start + 1 : (done := text.index(" ", sign))]]
+        return tokens + split_words(text[done:])
+
+    return split
 
 
 def _by_chunk(split_chunk: Split, chunks_of: Split) -> Split:
@@ -127,16 +146,25 @@ def _by_chunk(split_chunk: Split, chunks_of: Split) -> Split:
 
 
 def _by_shape(name: str) -> Split:
-    """A line's shape is the line with zeros for its digits. It decides where the tokens are."""
+    """A line's shape decides where its tokens are. It has zeros for digits, and uniform ids."""
     spans_of = _Memo(lambda shape: list(_scan(shape, name)[1]))
 
     def split(text: str) -> list[str]:
         if len(text) > _LONGEST_SHAPE:
             return scanned(text, name)
         data = encode(text).lower()
-        spans = spans_of[data.translate(_DIGITS_AS_ZEROS)]
+        shape = data.translate(_DIGITS_AS_ZEROS)
+        spans = spans_of.get(shape) or spans_of[_HEX_ID.sub(_uniform_id, shape)]
         if text.isascii():
             return list(map((_MASKS + data.decode()).__getitem__, spans))
         return list(map(decode, map((scan.MASKS + data).__getitem__, spans)))
 
     return split
+
+
+def _uniform_id(match: re.Match[bytes]) -> bytes:
+    """An id of the same length that the rules of `log` cannot tell from this one."""
+    found = match[0].translate(_LETTERS_AS_A)
+    if b"a" not in found or b"0" not in found:  # Then it may be a number, or a word.
+        return match[0]
+    return b"%c0a%b%c" % (found[0], found[3:-1].replace(b"a", b"0"), found[-1])

@@ -1,12 +1,17 @@
 """What each built-in tokenizer makes of text, and that every way of running it agrees."""
 
 import collections
+import itertools
 import random
+import re
+import string
+import uuid
 
 import pytest
 from helpers import counts_of, state_of, trained
 
-from onlinew2v.text import TOKENIZERS, Tokenizer
+from onlinew2v.core.portable import cues
+from onlinew2v.text import TOKENIZERS, Tokenizer, splitting
 from onlinew2v.text.cleaning import cleaned
 from onlinew2v.text.splitting import scanned
 
@@ -166,3 +171,44 @@ def test_the_fast_the_plain_and_the_compiled_scans_agree_on_any_text(name):
     assert counts_of(from_text) == collections.Counter(token for line in tokens for token in line)
     assert state_of(from_text) == state_of(trained(tokens, tokenizer=name))
     assert state_of(from_block) == state_of(from_text)
+
+
+def hex_id(rng):
+    alphabet = rng.choice(["0123456789abcdef", "abcdeF", "0123", "3d", "acce0"])
+    lengths = rng.choice([(8, 4, 4, 4, 12), (8, 4, 4, 4), (rng.randint(6, 12),), (32,)])
+    return "-".join("".join(rng.choices(alphabet, k=length)) for length in lengths)
+
+
+def test_a_log_line_splits_as_the_scan_says_wherever_an_id_stands_in_it():
+    rng, split = random.Random(0), Tokenizer("log").tokens
+    samples = SECRETS + [template.replace("N", "404") for template in STATUSES]
+    samples += ["GET /a 200 b", "status 500 x", "zé z"] * 20
+    joints = ["", "", *" ---.:/@%_xéé", "0x", "%3d"]
+    for _ in range(6000):
+        line = rng.choice(samples)
+        at = rng.choice([edge.start() for edge in re.finditer(r"\b|%|$", line)])
+        line = line[:at] + rng.choice(joints) + hex_id(rng) + rng.choice(joints) + line[at:]
+        assert split(line) == scanned(cleaned(line, "log"), "log"), line
+
+
+def test_log_lines_that_differ_only_in_their_ids_share_a_few_scans(monkeypatch):
+    rng, scans, scan = random.Random(0), [], splitting._scan
+    monkeypatch.setattr(splitting, "_scan", lambda *given: scans.append(given) or scan(*given))
+    for _ in range(500):
+        line = f"job {uuid.UUID(int=rng.getrandbits(128))} fell at 0x{rng.getrandbits(128):032x}"
+        assert Tokenizer("log").tokens(line) == ["job", "<id>", "fell", "at", "<id>"]
+    assert 0 < len(scans) <= 16
+
+
+def test_no_cue_ends_in_a_sign_that_stands_for_others():
+    listed = [cue for value in vars(cues).values() if isinstance(value, tuple) for cue in value]
+    assert len(listed) > 50
+    assert not [cue for cue in listed if cue.endswith((b" ", b"_", b"-"))]
+
+
+@pytest.mark.parametrize("sign", string.punctuation)
+def test_social_text_splits_as_the_scan_says_around_every_sign(sign):
+    split, sides = Tokenizer("social").tokens, ["", "a", "D", "r", "19", "com", "é", *"-:_.) "]
+    for before, after, last in itertools.product(sides, sides, ["", "-", ":"]):
+        line = f"go {before}{sign}{after}{last}"
+        assert split(line) == scanned(cleaned(line, "social"), "social"), line

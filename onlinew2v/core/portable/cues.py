@@ -77,7 +77,10 @@ def roles_of(text: Any, end: int) -> int:
 
 def cue_start(text: Any, start: int, end: int, cues: Any) -> int:
     """Where the first of `cues` that ends at `end` starts, or else `end`."""
+    last = byte_at(text, end - 1, start, end)
     for cue in cues:
+        if cue[len(cue) - 1] != last:  # No cue ends in one of the signs that stand for others.
+            continue
         at, left = end, len(cue)
         while left:
             wanted, byte = cue[left - 1], byte_at(text, at - 1, start, end)

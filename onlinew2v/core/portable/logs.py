@@ -1,7 +1,8 @@
 """The `log` tokenizer: mask a line's secrets and variables, but keep its HTTP status.
 
-No rule, here or in the modules that this one calls, may depend on which digit a digit is, because
-`text.splitting` remembers the tokens of lines that differ only in their digits.
+`text.splitting` remembers the tokens of lines that differ only in their digits and hexadecimal ids.
+So no rule, here or in the modules that this one calls, may depend on which digit a digit is. Nor
+may it ask more of such an id than whether it starts with a digit, and whether it ends with one.
 """
 
 from typing import Any

@@ -122,8 +122,11 @@ def is_among(byte: int, choices: bytes) -> bool:
 
 def match_end(text: Any, at: int, stop: int, choices: Any) -> int:
     """The place after the first of `choices` that stands at `at` as a whole, or else `at`."""
+    first = byte_at(text, at, at, stop)
     for choice in choices:
-        length = 0
+        if choice[0] != first:
+            continue
+        length = 1
         while length < len(choice) and byte_at(text, at + length, at, stop) == choice[length]:
             length += 1
         if length == len(choice) and not is_alphanumeric(byte_at(text, at + length, at, stop)):

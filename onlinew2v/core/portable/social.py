@@ -33,6 +33,7 @@ from onlinew2v.core.portable.scan import (
 _HASH, _DOLLAR, _PLUS, _APOSTROPHE, _AMPERSAND = b"#$+'&"
 # The punctuation that has a rule, and that which can belong to a token though a space follows.
 SIGNS, ENDING_SIGNS = b"#$&'(+,-./:;<=>@\\^", b"+#"
+SIGNS_WITHOUT_RULE_BEFORE_LETTERS = b"(,-"
 _HAS_RULE = bytes(byte in SIGNS for byte in range(256))
 _FACES = tuple(rb"<3 </3 ^_^ ^-^ ^.^ ^^ -_- -.- >_< >.< ._. ;_; \o/ >:( >:-( >:) (-: (:".split())
 _NAME_ENDINGS = (b"js", b"net", b"io", b"ai", b"py")
