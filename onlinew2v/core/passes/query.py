@@ -21,6 +21,8 @@ from onlinew2v.core.update import block as blocks
 
 adopt(pooling.word_weight)
 
+_TOKENS_PER_SUM = 4096  # Added to a much larger sum of float32, a vector loses its last digits.
+
 
 @kernel
 def _look_up(job: Job, packed: bytes, joins: int) -> int:
@@ -91,29 +93,43 @@ def word_vectors(job: Job, rows: I64, with_output: int, out: F32) -> None:
             out[i * size + column] = total.values[column]
 
 
+@inline
+def _sum_tokens(job: Job, first: int, last: int, tokens: int) -> float:
+    """Leave the weighted sum of some of the batch's tokens in the worker's; return their weight."""
+    state, batch, weights = job.state, job.batch, 0.0
+    sums = state.rules.sums_vectors != 0
+    clear_row(job.worker.total, 0)
+    for token in range(first, last):
+        row, ahead = batch.rows[token], batch.rows[min(token + 8, tokens - 1)]
+        prefetch_row(state.inputs, ahead)
+        if sums:
+            prefetch_row(state.outputs, ahead)
+        if row != NO_ROW:
+            weight = word_weight(state.vocab.counts[row] / state.total, state.rules.weighted)
+            _add_word(job, row, weight, sums)
+            weights += weight
+        elif state.subwords.shortest:
+            start, stop = int(batch.edges[2 * token]), int(batch.edges[2 * token + 1])
+            weights += _add_ngrams(job, batch.text, start, stop, 1.0)
+    return weights
+
+
 @entry
 def embed(job: Job, packed: bytes, out: F32) -> int:
     """Pool each sentence's word vectors into a row of `out`; returns the batch's fault."""
-    state, batch, total = job.state, job.batch, job.worker.total
-    size, sums, tokens = state.rules.size, state.rules.sums_vectors != 0, _look_up(job, packed, 1)
+    batch, total = job.batch, job.worker.total
+    size, tokens = job.state.rules.size, _look_up(job, packed, 1)
     for sentence in range(batch.sentences):
-        clear_row(total, 0)
-        weights = 0.0
-        for token in range(batch.ends[sentence], batch.ends[sentence + 1]):
-            row, ahead = batch.rows[token], batch.rows[min(token + 8, tokens - 1)]
-            prefetch_row(state.inputs, ahead)
-            if sums:
-                prefetch_row(state.outputs, ahead)
-            if row != NO_ROW:
-                weight = word_weight(state.vocab.counts[row] / state.total, state.rules.weighted)
-                _add_word(job, row, weight, sums)
-                weights += weight
-            elif state.subwords.shortest:
-                start, stop = int(batch.edges[2 * token]), int(batch.edges[2 * token + 1])
-                weights += _add_ngrams(job, batch.text, start, stop, 1.0)
+        weights, stop, at = 0.0, int(batch.ends[sentence + 1]), sentence * size
+        for column in range(size):
+            out[at + column] = 0
+        for first in range(batch.ends[sentence], stop, _TOKENS_PER_SUM):
+            weights += _sum_tokens(job, first, min(first + _TOKENS_PER_SUM, stop), tokens)
+            for column in range(size):
+                out[at + column] += total.values[column]
         scale = np.float32(1 / weights if weights else 0)
         for column in range(size):
-            out[sentence * size + column] = total.values[column] * scale
+            out[at + column] *= scale
     return batch.fault
 
 

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 _TOKENS_AT_A_TIME = word_table.MOST_ADDED
 _CHARACTERS_AT_A_TIME = 1 << 17
+_MOST_CHARACTERS = 1 << 19  # A longer text is looked up in pieces, to bound the arrays.
 _CHARACTERS_PER_TOKEN = 6
-_LEAST_CHARACTERS = 3000  # A shorter text is embedded sooner as tokens than as spans.
+_LEAST_CHARACTERS = 1200  # A shorter text is embedded sooner as tokens than as spans.
 _LEAST_BATCH = 16  # Fewer sentences are embedded sooner one by one.
 _MOST_COMPOSED_WORDS = 1 << 14  # To add up a word's n-grams ahead of need costs 3 microseconds.
 
@@ -65,12 +66,12 @@ class Pooler:
         tokenize, phrases = self._snapshot.tokenizer.tokens, self._snapshot.phrases
         pool, most, name = self._pool, word_table.MOST_TOKENS, self._snapshot.tokenizer.name
         spacing = translation(name) if name in SIMPLE_TOKENIZERS else None
-        longest = self._longest_as_spans()
+        longest = _MOST_CHARACTERS if self._takes_spans() else 0
 
         def embed(sentence: Any) -> Vectors:
             if spacing and type(sentence) is str and sentence.isascii() and ESCAPE not in sentence:
                 if _LEAST_CHARACTERS <= len(sentence) < longest:
-                    return self._pool_spans([sentence])[0]
+                    return self._pool_text(sentence)
                 tokens = sentence.encode().translate(spacing).decode().split()
             else:
                 tokens = tokenize(sentence)
@@ -83,8 +84,8 @@ class Pooler:
     def embed_many(self, sentences: Iterable[Any]) -> Vectors:
         """A vector for each text or list of tokens."""
         snapshot, parts, self.is_used = self._snapshot, [], True
-        tokenize, longest = snapshot.tokenizer.tokens, self._longest_as_spans()
-        for first, texts, others in _batches(sentences, tokenize, longest):
+        longest = _MOST_CHARACTERS if self._takes_spans() else 0
+        for first, texts, others in _batches(sentences, snapshot.tokenizer.tokens, longest):
             part = np.empty((len(texts) + len(others), snapshot.vector_size), np.float32)
             is_text = np.ones(len(part), bool)
             is_text[np.fromiter(others, np.intp, len(others)) - first] = False
@@ -95,21 +96,23 @@ class Pooler:
             parts.append(part)
         return np.concatenate(parts)
 
-    def _longest_as_spans(self) -> int:
-        """The length below which a plain ASCII text need not be split into strings."""
+    def _takes_spans(self) -> bool:
+        """Whether a plain ASCII text need not be split into strings."""
         # The n-grams of an unknown word need its spelling.
         snapshot = self._snapshot
-        is_simple = snapshot.tokenizer.name in SIMPLE_TOKENIZERS and not snapshot.has_subwords
-        return _CHARACTERS_AT_A_TIME if is_simple else 0
+        return snapshot.tokenizer.name in SIMPLE_TOKENIZERS and not snapshot.has_subwords
 
     def _pool_texts(self, texts: list[str]) -> Any:
-        if len(texts) < _LEAST_BATCH and sum(map(len, texts)) < _LEAST_CHARACTERS:
+        is_small = len(texts) < _LEAST_BATCH and sum(map(len, texts)) < _LEAST_CHARACTERS
+        if is_small or len(texts) == 1:
             return list(map(self._snapshot.embed_one, texts))
-        return self._pool_spans(texts)
+        spans = Spans.of_ascii(texts, self._snapshot.tokenizer.name)
+        bounds = spans.starts.searchsorted(bounds_of(texts) + np.arange(len(texts) + 1))
+        return _means(*self._span_totals(spans, bounds))
 
-    def _pool_spans(self, texts: list[str]) -> Vectors:
-        spans, bounds = Spans.of_ascii(texts, self._snapshot.tokenizer.name)
-        return _means(*self._span_totals(spans, bounds, joins=True))
+    def _pool_text(self, text: str) -> Vectors:
+        spans = Spans.of_ascii([text], self._snapshot.tokenizer.name)
+        return self._mean_of(self._lines_of(spans, np.array([0, len(spans.starts)])))
 
     def _pool_lists(self, by_index: dict[int, list[Any]]) -> Any:
         snapshot, sentences = self._snapshot, list(by_index.values())
@@ -121,31 +124,44 @@ class Pooler:
             tokenize = snapshot.tokenizer.tokens
             return self._pool_lists({i: _indexed(tokenize, s, i) for i, s in by_index.items()})
         if not snapshot.has_subwords:
-            return _means(*self._span_totals(spans, bounds_of(sentences), joins=True))
+            return _means(*self._span_totals(spans, bounds_of(sentences)))
         if snapshot.phrases:
             sentences = list(map(snapshot.phrases.join, sentences))
         return _means(*self._table_totals(_flat(sentences), bounds_of(sentences)))
 
     def _pool_long(self, tokens: list[str]) -> Vectors:
-        totals = []
-        for first in range(0, len(tokens), _TOKENS_AT_A_TIME):
-            bounds = bounds_of([piece := tokens[first : first + _TOKENS_AT_A_TIME]])
-            if self._snapshot.has_subwords:
-                totals.append(self._table_totals(piece, bounds))
-            else:
-                totals.append(self._span_totals(Spans.of_tokens(piece), bounds, joins=False))
+        """The mean for tokens whose phrases have been joined."""
+        firsts = range(0, len(tokens), _TOKENS_AT_A_TIME)
+        pieces = (tokens[first : first + _TOKENS_AT_A_TIME] for first in firsts)
+        if not self._snapshot.has_subwords:
+            find = self._snapshot.key_index.find
+            return self._mean_of(np.concatenate([find(Spans.of_tokens(p).keys()) for p in pieces]))
+        totals = [self._table_totals(piece, bounds_of([piece])) for piece in pieces]
         return _means(*(np.sum(parts, 0) for parts in zip(*totals, strict=True)))[0]
+
+    def _mean_of(self, lines: NDArray[Any]) -> Vectors:
+        """For one sentence, a sparse product would take longer to set up than to do."""
+        vectors, lines = self._snapshot.columns["vectors"], lines[lines != NO_ROW]
+        weights, total = self._weights.of_line.take(lines), np.zeros(self._snapshot.vector_size)
+        for first in range(0, len(lines), WORDS_AT_A_TIME):
+            some = slice(first, first + WORDS_AT_A_TIME)
+            total += weights[some].dot(vectors.take(lines[some]))
+        return (total / (weights.sum() or 1)).astype(np.float32)
 
     def _table_totals(self, tokens: list[str], bounds: NDArray[Any]) -> Totals:
         table, lines = self._tables.use(GrowingTable.lines_of_many, tokens)
         totals = weighted_sums(table.matrix, lines, np.ones(len(lines), np.float32), bounds)
         return totals[:, :-1], totals[:, -1]
 
-    def _span_totals(self, spans: Spans, bounds: NDArray[Any], joins: bool) -> Totals:
+    def _lines_of(self, spans: Spans, bounds: NDArray[Any]) -> NDArray[Any]:
         (words, phrases), keys = self._indexes, spans.keys()
         lines = words.find(keys)
-        if phrases and joins:
+        if phrases:
             phrases.join(keys, lines, bounds)
+        return lines
+
+    def _span_totals(self, spans: Spans, bounds: NDArray[Any]) -> Totals:
+        lines = self._lines_of(spans, bounds)
         known = np.flatnonzero(lines != NO_ROW)
         lines, bounds = lines.take(known), known.searchsorted(bounds)
         if self._weights.are_equal:

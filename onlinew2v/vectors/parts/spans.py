@@ -47,13 +47,12 @@ class Spans(NamedTuple):
     stops: NDArray[np.intp]
 
     @classmethod
-    def of_ascii(cls, texts: list[str], tokenizer: str) -> tuple["Spans", NDArray[np.intp]]:
-        """The texts' tokens, and the bounds between which each text's lie."""
+    def of_ascii(cls, texts: list[str], tokenizer: str) -> "Spans":
+        """The tokens of these texts, which are laid end to end with a space before each."""
         data = " ".join(["", *texts]).encode().translate(translation(tokenizer)) + PADDING
         is_gap = np.frombuffer(data, np.uint8) == _SPACE
         edges = np.flatnonzero(is_gap[1:] != is_gap[:-1]) + 1
-        spans = cls(data, edges[0::2], edges[1::2])
-        return spans, spans.starts.searchsorted(bounds_of(texts) + np.arange(len(texts) + 1))
+        return cls(data, edges[0::2], edges[1::2])
 
     @classmethod
     def of_tokens(cls, tokens: list[str]) -> "Spans":

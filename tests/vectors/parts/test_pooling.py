@@ -69,7 +69,7 @@ def test_threads_share_a_table_that_keeps_filling_up(monkeypatch, subwords):
 
 
 @pytest.mark.parametrize("arguments", [{}, {"pooling": "weighted", "phrases": True}], ids=str)
-@pytest.mark.parametrize("tokens", [400, 1024, 1025, 40_000])
+@pytest.mark.parametrize("tokens", [100, 400, 1024, 1025, 40_000, 100_000])
 def test_a_text_of_any_length_embeds_as_in_the_model(tmp_path, arguments, tokens):
     rng = random.Random(0)
     words = [f"word{i}" for i in range(200)]
@@ -81,6 +81,13 @@ def test_a_text_of_any_length_embeds_as_in_the_model(tmp_path, arguments, tokens
         assert_embeds_alike(WordVectors.open(tmp_path), model.wv, texts)
         model.learn_one(words[:5])
     assert list(tmp_path.glob("*.delta"))
+
+
+@pytest.mark.parametrize("subwords", [None, (2, 3)])
+def test_a_giant_text_is_as_exact_as_a_short_one(subwords):
+    live = trained([["a", "b"]] * 9, subwords=subwords).wv
+    for wv in (live, live.snapshot()):
+        np.testing.assert_allclose(wv.embed("a b " * 10**6), live.embed("a b"), 1e-3, 1e-5)
 
 
 def test_a_refresh_lists_only_the_words_that_changed(tmp_path, monkeypatch):
