@@ -31,6 +31,8 @@ def compress(path, target):
 class Trainer:
     """`words` and `position` are what a checkpoint would hold."""
 
+    prepare = None
+
     def __init__(self, *patterns, position=None, **options):
         self.patterns, self.options = patterns, options
         self.words, self.position = collections.Counter(), position
@@ -42,6 +44,7 @@ class Trainer:
             self.source.close()
         self.source = FileSource(*self.patterns, follow=follow, **self.options)
         self.healths.append(self.source.health)
+        self.source.prepare_with(self.prepare)
         self.source.start(self.position)
         return self
 

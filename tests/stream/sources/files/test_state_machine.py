@@ -21,6 +21,7 @@ from hypothesis.stateful import (
 )
 
 from onlinew2v.stream.records import framing
+from onlinew2v.stream.sources.files import cursor
 
 EXAMPLES = int(os.environ.get("ONLINEW2V_TEST_EXAMPLES", 60))
 ANY_NAMES = ["{log}.2027-01-04.{n}", "app-2027-01-04-{n}.log", "app.{n}.log", "old{n}", "{n} é.bak"]
@@ -230,8 +231,12 @@ class Folder(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(0)
-def test_each_line_that_still_exists_is_learned_exactly_once(monkeypatch):
+@pytest.mark.parametrize("reads_ahead", [False, True])
+def test_each_line_that_still_exists_is_learned_exactly_once(monkeypatch, reads_ahead):
     monkeypatch.setattr(framing, "BATCH_BYTES", 100)
+    if reads_ahead:
+        monkeypatch.setattr(cursor, "SHARED_BATCH_BYTES", 20)
+        monkeypatch.setattr(Trainer, "prepare", list)
     limits = settings(
         max_examples=EXAMPLES,
         stateful_step_count=30,
