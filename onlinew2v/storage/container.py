@@ -9,6 +9,7 @@ import functools
 import math
 import mmap
 import os
+import stat
 import struct
 from collections.abc import Callable, Iterator, KeysView, Mapping
 from dataclasses import dataclass
@@ -98,7 +99,9 @@ def write(
 
 
 def is_container(path: str | os.PathLike[str]) -> bool:
-    """Whether a file starts as a container does."""
+    """Whether a file starts as a container does. A pipe is not looked at, since that drains it."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        return False
     with open(path, "rb") as file:
         return file.read(len(_HEAD)) == _HEAD
 
@@ -120,6 +123,8 @@ class Container:
     """
 
     def __init__(self, file: BinaryIO, kind: str, name: str, in_memory: bool = False) -> None:
+        if not file.seekable():
+            raise FormatError(f"{name} is a pipe; save the {kind} to a file, and open that")
         self.name, self.size = name, file.seek(0, os.SEEK_END)
         file.seek(0)
         self._file: Any = _in_memory(file, self.size) if in_memory and self.size else file

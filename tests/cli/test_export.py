@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from helpers import trained
+from helpers import run, trained
 
 from onlinew2v import SettingsError
 from onlinew2v.cli.export import export
@@ -37,3 +37,16 @@ def test_a_dash_is_never_the_name_of_a_file():
     with pytest.raises(SettingsError, match="name of a file"):
         trained([["a", "b"]]).save("-")
     assert not Path("-").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no /dev/stdin")
+@pytest.mark.parametrize("header", ["", "1000 2\n"])
+def test_vectors_from_a_pipe_are_read_whole(header):
+    rows = "".join(f"word{i} 0.5 {i}.25\n" for i in range(1000))
+    exported = run("export", "/dev/stdin", "-", input=header + rows).stdout
+    assert exported.split()[2::3] == rows.split()[::3]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no /dev/stdin")
+def test_a_checkpoint_from_a_pipe_is_refused():
+    assert "is a pipe" in run("info", "/dev/stdin", input="", status=1).stderr

@@ -32,7 +32,7 @@ _OTHER_FILES = {
     rb"\x93NUMPY": "a NumPy array, which has no words; load the gensim model that it belongs to,"
     f" {_SAVE_WITH_GENSIM}",
     rb".\xa6format.{1,2}onlinew2v-": "one of onlinew2v's own files; open a checkpoint with"
-    " Word2Vec.load(), and a published folder with WordVectors.open()",
+    " Word2Vec.load(), from a file and not a pipe, and a published folder with WordVectors.open()",
     rb".{257}ustar[\0 ]": "a tar archive; unpack it first",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the file itself with 'git lfs pull'",
     rb"(?i)\s*<(!doctype html|html[ >])": "a web page, as a failed download leaves; fetch it again",
