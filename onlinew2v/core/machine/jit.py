@@ -104,7 +104,9 @@ class entry(Generic[P, R]):
         signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
         progress = Progress(self._function, deliver_signals)
         with _collector_paused(), event.install_listener("numba:compile", progress):
-            return cast(Callable[P, R], self._dispatcher.compile(signature))
+            compiled = self._dispatcher.compile(signature)
+        progress.finish()
+        return cast(Callable[P, R], compiled)
 
 
 def _numba_type(annotation: Any) -> Any:

@@ -21,18 +21,28 @@ class Progress(event.Listener):
     def __init__(self, function: Callable[..., Any], deliver_signals: Callable[[], None]) -> None:
         self._function, self._deliver_signals = function, deliver_signals
         self._notice_due = time.monotonic() + SECONDS_BETWEEN_NOTICES
+        self._has_spoken = False
 
     def on_start(self, _: Any) -> None:
         if time.monotonic() >= self._notice_due:
             self._notice_due = time.monotonic() + SECONDS_BETWEEN_NOTICES
-            logger.warning(
-                "onlinew2v is compiling a kernel, once for this machine: %d%% of it is done",
-                100 * self._share_done(),
-            )
+            self._say(self._share_done())
         self._deliver_signals()
 
     def on_end(self, compiled: Any) -> None:
         _translated.add(compiled.data["dispatcher"].py_func)
+
+    def finish(self) -> None:
+        """Tell whoever was told to wait that the wait is over."""
+        if self._has_spoken:
+            self._say(1.0)
+
+    def _say(self, share: float) -> None:
+        self._has_spoken = True
+        logger.warning(
+            "onlinew2v is compiling a kernel, once for this machine: %d%% of it is done",
+            100 * share,
+        )
 
     def _share_done(self) -> float:
         needed = [self._function]

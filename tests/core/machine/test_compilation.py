@@ -109,7 +109,7 @@ upkeep.decay.compiled
     assert notices(1000) == []
     shares = notices(0)
     assert shares == sorted(shares)
-    assert shares[0] < shares[-1] < 100
+    assert shares[0] < shares[-2] < shares[-1] == 100
 
 
 def test_runs_where_no_cache_folder_is_writable(tmp_path):
