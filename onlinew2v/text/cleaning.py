@@ -15,7 +15,7 @@ _SPELLED_ESCAPES = ("#033[", "^[[", "\\033[", "\\x1b[", "\\u001b[", "\\e[")
 # Only Turkish and its kin have these letters, and there a capital I stands for a dotless one.
 _TURKISH_CAPITAL_I = re.compile(r"[İĞ]\w+|I(?=\w{0,40}[ıİğĞ])")
 _DOT_ABOVE = "\N{COMBINING DOT ABOVE}"
-# Feeds of posts deliver these characters as HTML.
+# Feeds of posts deliver these characters as HTML, and logs of XML do too.
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&#x27;": "'"}
 _ENTITIES |= {"&nbsp;": " ", "&amp;": "&"}
 _LINE_BREAK = re.compile("<br ?/?>")
@@ -43,13 +43,18 @@ def _with_plain_signs(text: str) -> str:
         for spelled in _SPELLED_ESCAPES:
             if spelled[0] in text:
                 text = text.replace(spelled, ESCAPE + "[")
-    return text.replace("\N{FULLWIDTH COLON}", ":")
+    return _unescaped(text).replace("\N{FULLWIDTH COLON}", ":")
 
 
-def _as_typed(text: str) -> str:
+def _unescaped(text: str) -> str:
     if "&" in text:
         for entity, character in _ENTITIES.items():
             text = text.replace(entity, character)
+    return text
+
+
+def _as_typed(text: str) -> str:
+    text = _unescaped(text)
     if "<" in text:
         text = _LINE_BREAK.sub(" ", text)
     if text.isascii():

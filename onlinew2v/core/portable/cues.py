@@ -17,10 +17,14 @@ def _cues(text: str) -> tuple[bytes, ...]:
 
 
 SECRET_NAMES = _cues(
-    "password|passwd|passphrase|passcode|pwd| pw| pass|dbpass|userpass|secret|token"
+    "password|passwd|passphrase|passcode|pwd|pw|pass|secret|token"
     "|credential|credentials|-key|?key|&key|api_key|access_key|private_key|account_key|app_key"
     "|client_key|license_key|master_key|encryption_key|signing_key|session_key"
-    "|&sig|signature|session_id|sessid| auth| jwt| otp| pin| psk|passwords|secrets|密码"
+    "|&sig|signature|session_id|sessid|auth|jwt|otp|pin|psk|passwords|secrets|密码"
+)
+# Words that only end like a secret's name.
+HARMLESS_NAMES = _cues(
+    "bypass|compass| overpass| surpass| trespass| lowpass| highpass| spin| unpin| bootp"
 )
 # These may follow a secret's name, as in `secret_key_base` and `passwordConfirmation`.
 NAME_ENDINGS = _cues("_key|_base|_value|_hash|_confirm|_confirmation|_new|_old|_plain|-id")
@@ -58,10 +62,13 @@ def _filter() -> tuple[bytes, bytes]:
         (OF_REASON, REASONS),
     ):
         for cue, joint in itertools.product(cues, joints):
-            spelled = re.sub(b"[ _-]", joint, cue).rjust(4)
-            slot = slot_of(spelled, len(spelled))
-            roles[slot] |= role
-            fourths[slot] |= 1 << (spelled[-4] & 7) if spelled[-4:].isalpha() else 0xFF
+            tail = re.sub(b"[ _-]", joint, cue)
+            # Any byte may stand before a cue of two.
+            for before in range(256) if len(tail) < 3 else (SPACE,):
+                spelled = (bytes([before]) + tail).rjust(4)
+                slot = slot_of(spelled, len(spelled))
+                roles[slot] |= role
+                fourths[slot] |= 1 << (spelled[-4] & 7) if spelled[-4:].isalpha() else 0xFF
     return bytes(roles), bytes(fourths)
 
 

@@ -72,7 +72,7 @@ def next_cue(text: Any, edges: Any, token: int, count: int) -> int:
     """The first token from `token` on that may be a cue, or the scheme of a URL."""
     while token < count:
         end = edges[token + 1]
-        if roles_of(text, end) | ((text[end] == COLON) & (text[end + 1] == SLASH)):
+        if roles_of(text, end) | ((text[end] == COLON) & is_among(text[end + 1], b"/\\")):
             break
         token += 2
     return token
