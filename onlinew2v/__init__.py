@@ -17,9 +17,6 @@ one for vectors that do not learn.
 scores and compares vectors; and `onlinew2v.serve` answers queries over HTTP.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
 from onlinew2v.errors import (
     FormatError,
     NoCountsError,
@@ -32,10 +29,10 @@ from onlinew2v.errors import (
 from onlinew2v.vectors import WordVectors
 from onlinew2v.vectors.published.control import folder_status, promote, rollback
 
-if TYPE_CHECKING:
-    from onlinew2v.engine.stats import Stats
-    from onlinew2v.features import Embedder
-    from onlinew2v.model import Word2Vec
+# Lazy, so that a server of `WordVectors` never loads Numba or river.
+lazy from onlinew2v.engine.stats import Stats
+lazy from onlinew2v.features import Embedder
+lazy from onlinew2v.model import Word2Vec
 
 __version__ = "0.1.0"
 __all__ = [
@@ -54,17 +51,3 @@ __all__ = [
     "promote",
     "rollback",
 ]
-
-# Imported on first use, so that a server of `WordVectors` never loads Numba or river.
-_LAZY = {"Word2Vec": "model", "Embedder": "features", "Stats": "engine.stats"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'onlinew2v' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"onlinew2v.{_LAZY[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    """Lets `help` and an editor's completion find the names that are imported on first use."""
-    return sorted({*globals(), *__all__})

@@ -157,7 +157,7 @@ class Embedder(TextFeatures):
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
-    ) -> "Embedder":
+    ) -> Embedder:
         """A step with the same vectors, which are shared and not copied, and `new_params`."""
         arguments = {"source": self.source, "on": self.on, "prefix": self.prefix}
         clone = Embedder(**arguments | (new_params or {}))

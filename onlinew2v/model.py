@@ -3,10 +3,11 @@
 import dataclasses
 import functools
 import io
+import operator
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, Self, TypeVar, cast, overload
+from typing import Any, Literal, Self, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,14 +31,12 @@ from onlinew2v.vectors import WordVectors
 from onlinew2v.vectors.published.retention import Retention
 from onlinew2v.vectors.store import NO_ROW
 
-Init = TypeVar("Init", bound=Callable[..., None])
 
-
-def _noting_arguments(init: Init) -> Init:
+def _noting_arguments[Init: Callable[..., None]](init: Init) -> Init:
     """A signature cannot tell an argument that was left out from one that was given its default."""
 
     @functools.wraps(init)
-    def checked(self: "Word2Vec", *positional: Any, **given: Any) -> None:
+    def checked(self: Word2Vec, *positional: Any, **given: Any) -> None:
         porting.refuse_gensim_arguments(given, bool(positional))
         self._given = set(given)
         init(self, **given)
@@ -324,7 +323,8 @@ class Word2Vec(TextFeatures):
             values, _ = predicting.surprises(self._trainer, [x])
             if per_token:
                 return list(zip(self._store.tokenize(x), values.tolist(), strict=True))
-        return sum(values.tolist()) / max(len(values), 1)
+        # `sum` corrects for rounding, and so would differ from `score_many` in the last bit.
+        return functools.reduce(operator.add, values.tolist(), 0.0) / max(len(values), 1)
 
     @overload
     def score_many(self, X: Any, *, per_token: Literal[False] = ...) -> NDArray[np.float64]: ...
@@ -592,7 +592,7 @@ class Word2Vec(TextFeatures):
         porting.refuse_gensim_arguments(arguments)
         return cls._of(warm_start.warm_trainer(source, limit, arguments))
 
-    def merge(self, models: Iterable["Word2Vec"], *, rule: str = merging.DEFAULT_RULE) -> None:
+    def merge(self, models: Iterable[Word2Vec], *, rule: str = merging.DEFAULT_RULE) -> None:
         """Take in what copies of this model have learned, each on other text, since it was copied.
 
         Parameters

@@ -104,7 +104,7 @@ class Settings:
         defining |= sorted(item for item in stored.items() if item[1] != getattr(Settings, item[0]))
         return xxhash.xxh32_hexdigest(repr(defining).encode())[:6]
 
-    def changed(self, changes: Mapping[str, Any], model_name: str) -> "Settings":
+    def changed(self, changes: Mapping[str, Any], model_name: str) -> Settings:
         """These settings with `changes`, which may not touch what is fixed for a model's life."""
         if unknown := changes.keys() - set(NAMES):
             raise UnknownArgumentError(f"Word2Vec has no argument {min(unknown)!r}")

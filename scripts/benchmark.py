@@ -18,6 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gensim_peer
 from llvmlite import binding
 from measures import REFERENCE, Corpus, Table, parser, seconds, train_gensim, warm_up
 
@@ -38,8 +39,8 @@ MODELS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
 Result = tuple[float, str, dict[str, str]]
 
 
-def peak_memory() -> str:
-    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+def peak_memory(process: int | str = "self") -> str:
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
     return f"{int(found[1]) / 1000:.0f} MB" if found else "?"
 
 
@@ -59,7 +60,8 @@ def run_ours(corpus: Corpus, arguments: dict[str, Any], scored: bool) -> Result:
 
 def run_gensim(corpus: Corpus, arguments: dict[str, Any], scored: bool) -> Result:
     model, elapsed = train_gensim(corpus, **arguments)
-    return elapsed, peak_memory(), corpus.quality(model.wv) if scored else {}
+    memory = peak_memory(gensim_peer.process().pid)
+    return elapsed, memory, corpus.quality(model.wv) if scored else {}
 
 
 def run_pword2vec(corpus: Corpus, program: Path, scored: bool) -> Result:

@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import gensim
 import numpy as np
 import scipy.sparse
 from fastapi.testclient import TestClient
+from gensim_peer import gensim
 from measures import Corpus, Table, parser, race, seconds, trained, warm_up, zipf_sentences
 
 from onlinew2v import Word2Vec, WordVectors
@@ -26,15 +26,16 @@ def each(call: Any, items: Any, **options: Any) -> Any:
     return lambda: [call(item, **options) for item in items]
 
 
-def as_gensim(wv: WordVectors) -> Any:
-    theirs = gensim.models.KeyedVectors(wv.vector_size)
-    theirs.add_vectors(*wv.most_frequent())
+def as_gensim(words: list[str], vectors: Any) -> Any:
+    theirs = gensim.models.KeyedVectors(vectors.shape[1])
+    theirs.add_vectors(words, vectors)
     return theirs
 
 
 def time_search(table: Table, name: str, wv: WordVectors, theirs: Any, shrinkage: float) -> None:
     """The words asked for are spread evenly over the logarithm of their rank."""
-    words = [theirs.index_to_key[int(rank) - 1] for rank in np.geomspace(1, len(wv), 200)]
+    keys = theirs.index_to_key
+    words = [keys[int(rank) - 1] for rank in np.geomspace(1, len(wv), 200)]
     first = seconds(lambda: wv.most_similar(words[0], shrinkage=shrinkage))
     exact = wv.most_similar_many(words, shrinkage=shrinkage)
     found = each(wv.most_similar, words, shrinkage=shrinkage)()
@@ -63,7 +64,7 @@ def million(corpus: Corpus, folder: Path) -> None:
             model.learn_many(line.replace(" ", f"{suffix}0 ") for line in lines)
     model.publish(folder)
     wv = WordVectors.open(folder)
-    theirs = as_gensim(wv)
+    theirs = as_gensim(*wv.most_frequent())
     for shrinkage in (5, 0):
         time_search(table, f"{len(wv):,} trained", wv, theirs, shrinkage)
     for first in range(0, 50_000, 10_000):
@@ -82,11 +83,11 @@ def synthetic(corpus: Corpus, folder: Path) -> None:
     table = Table("The same, where neighbours are hard to tell apart")
     trained(zipf_sentences(MILLION, 4 * MILLION), min_count=1).publish(folder)
     wv = WordVectors.open(folder)
-    theirs = as_gensim(wv)
+    theirs = as_gensim(*wv.most_frequent())
     for shrinkage in (5, 0):
         time_search(table, "trained on random text", wv, theirs, shrinkage)
-    theirs.vectors = np.random.default_rng(0).standard_normal(theirs.vectors.shape, np.float32)
-    theirs.fill_norms(force=True)
+    vectors = np.random.default_rng(0).standard_normal(wv.vectors.shape, np.float32)
+    theirs = as_gensim(wv.index_to_key, vectors)
     Word2Vec.from_vectors(theirs).publish(folder / "random")
     time_search(table, "random", WordVectors.open(folder / "random"), theirs, 5)
 

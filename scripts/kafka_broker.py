@@ -4,7 +4,7 @@
     kafka_broker.py                         prints the node's addresses and waits
     kafka_broker.py pytest -m real_kafka    ends with the command's status
 
-It needs Java 17 and Maven, which fetches Kafka once into ~/.cache/onlinew2v. The command finds
+It needs Java 25 and Maven, which fetches Kafka once into ~/.cache/onlinew2v. The command finds
 the node's folder in ONLINEW2V_TEST_KAFKA.
 """
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gensim_peer import gensim
 
 from onlinew2v import Word2Vec, WordVectors, evaluate
 from onlinew2v.evaluate.benchmarks import (
@@ -133,8 +134,6 @@ def warm_up() -> None:
 
 def train_gensim(corpus: Corpus, kind: str = "Word2Vec", **arguments: Any) -> tuple[Any, float]:
     """The model and its training time, which leaves out gensim's pass to count the words."""
-    import gensim
-
     model = getattr(gensim.models, kind)(
         **{"sg": 1, "workers": 1, "epochs": 1} | REFERENCE | arguments
     )

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gensim_peer import gensim
 from measures import Corpus, Table, parser, seconds, train_gensim, trained, warm_up, zipf_sentences
 
 from onlinew2v import Word2Vec, WordVectors
@@ -79,8 +80,6 @@ def publishing(_: Corpus) -> None:
 
 
 def warm_start(corpus: Corpus, saved: Path | None = None) -> None:
-    import gensim
-
     theirs = (
         gensim.models.Word2Vec.load(str(saved)) if saved else train_gensim(corpus, epochs=5)[0]
     ).wv

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure what docs/phrases.md states, beside gensim's two-pass `Phrases`."""
 
-from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
+from gensim_peer import gensim
 from measures import Corpus, Table, parser, race, trained, warm_up
 
 from onlinew2v.stop_words import STOP_WORDS
@@ -19,11 +19,11 @@ def agreement(corpus: Corpus) -> None:
         Table(f"Of gensim's {BEST} best-scored phrases"),
         trained(corpus.lines, phrases=True).wv,
     )
-    for connectors in (ENGLISH_CONNECTOR_WORDS, frozenset()):
-        theirs = Phrases(corpus.sentences, connector_words=connectors)
-        scores = theirs.export_phrases()
+    for connectors in (gensim.models.phrases.ENGLISH_CONNECTOR_WORDS, frozenset()):
+        theirs = gensim.models.Phrases(corpus.sentences, connector_words=connectors)
+        scores, counts = theirs.export_phrases(), theirs.vocab
         for least in (10, 20, 50):
-            frequent = [phrase for phrase in scores if theirs.vocab[phrase] >= least]
+            frequent = [phrase for phrase in scores if counts[phrase] >= least]
             best = sorted(frequent, key=scores.get, reverse=True)[:BEST]
             allowed = list(filter(is_allowed, best))
             table.add(

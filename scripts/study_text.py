@@ -8,7 +8,7 @@ import uuid
 from functools import partial
 from pathlib import Path
 
-import gensim
+from gensim_peer import gensim
 from measures import Corpus, Table, parser, race, seconds, trained, warm_up
 
 from onlinew2v.text import Tokenizer

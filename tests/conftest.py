@@ -6,7 +6,7 @@ from helpers import topic_sentences, trained
 
 from onlinew2v.stream import Session
 
-pytest_plugins = ["brokers", "buckets"]
+pytest_plugins = ["brokers", "buckets", "peers"]
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,8 @@ import time
 
 import click
 
+lazy from onlinew2v.core.machine.jit import every_entry
+
 
 @click.command("compile")
 def compile_kernels() -> None:
@@ -12,8 +14,6 @@ def compile_kernels() -> None:
     Run it while building an image. It takes under a minute, and says where it put the code,
     which suits this kind of CPU only.
     """
-    from onlinew2v.core.machine.jit import every_entry
-
     entries, started = every_entry(), time.perf_counter()
     for number, entry in enumerate(entries, 1):
         if entry.stored_at() is None:

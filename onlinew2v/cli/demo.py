@@ -8,6 +8,7 @@ import click
 from onlinew2v.cli.display import short
 from onlinew2v.cli.options import NEW_FILE
 from onlinew2v.datasets import standard_library_prose
+lazy from onlinew2v.model import Word2Vec
 
 _SHOWN = ("file", "socket", "thread", "integer", "error", "year", "unicode", "windows")
 _WARM_UP = 2000  # Paragraphs; enough for a first refit.
@@ -17,8 +18,6 @@ _WARM_UP = 2000  # Paragraphs; enough for a first refit.
 @click.option("--model", "-m", type=NEW_FILE, help="Also save the model here.")
 def demo(model: Path | None) -> None:
     """Learn from Python's own docstrings and comments, and show some neighbours."""
-    from onlinew2v.model import Word2Vec
-
     if model is not None and model.exists():
         raise click.UsageError(f"{model} exists already")
     paragraphs = list(standard_library_prose())

@@ -22,7 +22,9 @@ from onlinew2v.cli.options import (
 from onlinew2v.cli.wording import printable
 from onlinew2v.evaluate.projection import visible
 from onlinew2v.extras import require
+from onlinew2v.stream import forgetting
 from onlinew2v.vectors.published import control
+lazy from onlinew2v.serve.app import TOKEN_VARIABLE, create_app, token_from_environment
 
 UNSTABLE = 3
 
@@ -66,7 +68,7 @@ def drift(old: str, new: str, top: int, words: int, as_json: bool, **bounds: Any
 def _is_loopback(host: str) -> bool:
     try:
         places = socket.getaddrinfo(host, None) if host else []
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise click.BadParameter(f"{host!r} is not a known host", param_hint="--host") from None
     return bool(places) and all(ipaddress.ip_address(place[4][0]).is_loopback for place in places)
 
@@ -85,8 +87,6 @@ def serve(
 
     If ONLINEW2V_TOKEN is set, requests must carry it as a bearer token.
     """
-    from onlinew2v.serve.app import TOKEN_VARIABLE, create_app, token_from_environment
-
     if not (token_from_environment() or allow_anonymous or _is_loopback(host)):
         raise click.UsageError(
             f"anyone who can reach {host or 'this machine'} could read the vectors; set"
@@ -133,9 +133,7 @@ def forget(model: Path, words: tuple[str, ...], **options: Any) -> None:
 
     No rollback brings them back.
     """
-    from onlinew2v.stream.forgetting import forget
-
-    outcome = forget(model, words, **options)
+    outcome = forgetting.forget(model, words, **options)
     if unknown := [words[place] for place in outcome.unknown]:
         logger.warning("not in the vocabulary: %s", _listed(unknown, 20))
     for reason in outcome.skipped:

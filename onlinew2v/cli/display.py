@@ -5,12 +5,10 @@ import math
 import shutil
 import sys
 import time
-from typing import TYPE_CHECKING
 
 import click
 
-if TYPE_CHECKING:
-    from onlinew2v.stream import Progress
+lazy from onlinew2v.stream import Progress
 
 logger = logging.getLogger("onlinew2v")
 
@@ -34,7 +32,7 @@ def short(number: float) -> str:
     return f"{number / 1000**power:.{1 if power else 0}f}{' kMGT'[power]}".strip()
 
 
-def describe(progress: "Progress") -> str:
+def describe(progress: Progress) -> str:
     stats = progress.stats
     parts = [
         f"{short(stats.tokens)} tokens",
@@ -67,7 +65,7 @@ class StatusLine:
     def __init__(self) -> None:
         self._logged_at = time.monotonic()
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: Progress) -> None:
         if sys.stderr.isatty():
             width = shutil.get_terminal_size().columns - 1
             click.echo(_CLEAR_LINE + describe(progress)[:width], err=True, nl=False)

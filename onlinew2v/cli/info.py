@@ -11,6 +11,7 @@ from onlinew2v.cli.options import is_folder, open_vectors
 from onlinew2v.cli.wording import printable
 from onlinew2v.vectors.published.control import FolderStatus, folder_status
 from onlinew2v.vectors.published.manifest import Version
+lazy from onlinew2v.model import Word2Vec, trainer_of
 
 
 def _describe_folder(directory: str, status: FolderStatus) -> dict[str, Any]:
@@ -56,8 +57,6 @@ def info(model: str, as_json: bool) -> None:
         sections = {"published": _describe_folder(model, status)}
         sections |= {"versions": [v._asdict() for v in status.versions]} if as_json else {}
     else:
-        from onlinew2v.model import Word2Vec, trainer_of
-
         loaded = Word2Vec.load(model)
         sections = {
             "settings": trainer_of(loaded).settings.as_stored(),

@@ -16,6 +16,7 @@ from onlinew2v.settings import NAMES, Settings
 from onlinew2v.storage.atomic import scheme_of
 from onlinew2v.storage.container import is_container
 from onlinew2v.vectors import WordVectors
+lazy from onlinew2v.model import Word2Vec
 
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -35,7 +36,7 @@ class _Quantity(click.ParamType[Any]):
             amount = float(number) * (self._units | {"": 1})[unit.lower()]
             if amount >= self._least:
                 return self._kind(amount)
-        except (ValueError, KeyError, OverflowError):
+        except ValueError, KeyError, OverflowError:
             pass
         units = ", ".join(self._units)
         raise click.BadParameter(f"{value!r} is not a positive number, bare or followed by {units}")
@@ -143,8 +144,6 @@ def open_vectors(path: str | Path) -> WordVectors:
         return WordVectors.open(path, mapped=True)
     if not is_container(path):
         return WordVectors.load_word2vec_format(path, tokenizer="whitespace")
-    from onlinew2v.model import Word2Vec
-
     return Word2Vec.load(path).wv
 
 

@@ -7,6 +7,8 @@ import click
 from onlinew2v.cli.inspect import shrinkage_option
 from onlinew2v.cli.options import NEW_FILE, POSITIVE, as_learned, open_vectors
 from onlinew2v.evaluate.projection import METHODS, project, visible
+lazy from onlinew2v.evaluate.page import write_page
+lazy from onlinew2v.evaluate.pictures import draw_map
 
 _IMAGES = (".png", ".svg", ".pdf")
 
@@ -52,9 +54,6 @@ def plot(
     shrinkage: float,
 ) -> None:
     """Draw a map of WORDS and their neighbours, or of the most frequent words."""
-    from onlinew2v.evaluate.page import write_page
-    from onlinew2v.evaluate.pictures import draw_map
-
     outputs = outputs or (Path("map.png"), Path("map.html"))
     if any(output.suffix.lower() not in (*_IMAGES, ".html") for output in outputs):
         raise click.UsageError(f"an output must end in {', '.join(_IMAGES)} or .html")

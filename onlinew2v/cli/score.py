@@ -5,7 +5,7 @@ import heapq
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -16,9 +16,8 @@ from onlinew2v.cli.wording import printable
 from onlinew2v.errors import SentenceError, SourceError
 from onlinew2v.storage.container import is_container
 from onlinew2v.stream.sources.base import Source
-
-if TYPE_CHECKING:
-    from onlinew2v.model import Word2Vec
+lazy from onlinew2v.model import Word2Vec
+lazy from onlinew2v.stream.records.decoding import decode
 
 _IDLE_SECONDS = 0.05
 
@@ -48,8 +47,6 @@ def score(model: Path, sources: tuple[str, ...], **options: Any) -> None:
     Each line holds the mean surprise of a record's tokens in nats, the record's place, and its
     text. SOURCES are as for train, and are read from their start. Nothing is learned or saved.
     """
-    from onlinew2v.model import Word2Vec
-
     top, above = options["top"], options["above"]
     if top and options["follow"]:
         raise click.UsageError("--top needs an end, so with --follow use --above")
@@ -99,11 +96,9 @@ def _chunks(sources: list[Source]) -> Iterator[tuple[Source, Sequence[Any]]]:
 
 
 def _score(
-    model: "Word2Vec", source: Source, chunk: Sequence[Any], skips_bad: bool
+    model: Word2Vec, source: Source, chunk: Sequence[Any], skips_bad: bool
 ) -> tuple[list[_Scored], str | None]:
     """A chunk's records up to the first bad one, and what is wrong with that."""
-    from onlinew2v.stream.records.decoding import decode
-
     decoded = decode(chunk, source.format)
     decoded.keep([bool(each.strip() if isinstance(each, str) else each) for each in decoded.values])
     try:

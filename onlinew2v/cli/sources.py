@@ -14,6 +14,7 @@ from onlinew2v.cli.options import EXISTING_FILE
 from onlinew2v.stream.records.formats import DEFAULT_MAX_RECORD_BYTES, KINDS, RecordFormat
 from onlinew2v.stream.sources.base import Source
 from onlinew2v.stream.sources.kafka import KafkaSource, read_properties
+lazy from onlinew2v.stream import FileSource, PipeSource
 
 Command = Callable[..., Any]
 
@@ -109,8 +110,6 @@ def open_sources(
     names: tuple[str, ...], options: dict[str, Any], exclude: Iterable[Path] = ()
 ) -> list[Source]:
     """`options` holds the values of `source_options`. `exclude` names the command's own files."""
-    from onlinew2v.stream import FileSource, PipeSource
-
     arguments = {name: options[name] for name in _FORMAT_ARGUMENTS if name in options}
     if arguments["field"] is None:
         arguments["field"] = options.get("on")

@@ -22,6 +22,9 @@ from onlinew2v.cli.sources import open_sources, source_options
 from onlinew2v.evaluate import BenchmarkGate, DriftGate
 from onlinew2v.extras import require
 from onlinew2v.settings import NAMES
+lazy from onlinew2v.evaluate.curve import LearningCurve
+lazy from onlinew2v.stream import Progress, Session
+lazy from onlinew2v.stream.metrics import Metrics
 
 _LEARN, _GATES = ("stream/session.py", "Session.learn"), "evaluate/gates.py"
 
@@ -84,10 +87,6 @@ def train(sources: tuple[str, ...], **options: Any) -> None:
 
     Running the same command again learns only what is new. Ctrl-C saves and stops.
     """
-    from onlinew2v.evaluate.curve import LearningCurve
-    from onlinew2v.stream import Progress, Session
-    from onlinew2v.stream.metrics import Metrics
-
     if (options["curve"] or options["curve_plot"]) and not options["evaluate"]:
         raise click.UsageError("a learning curve needs at least one --evaluate file")
     ours = filter(None, (options["model"], options["curve"], options["curve_plot"]))

@@ -40,7 +40,7 @@ class Update:
     arrays: dict[str, Any]
 
     @classmethod
-    def of(cls, trainer: Trainer, since: int, with_pairs: bool = False) -> "Update":
+    def of(cls, trainer: Trainer, since: int, with_pairs: bool = False) -> Update:
         """A trainer that is restored from an update without pairs becomes a share.
 
         A share counts pairs from nothing, and its own updates always bring them back.

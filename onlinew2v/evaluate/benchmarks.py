@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+lazy from scipy.stats import spearmanr
 
 from onlinew2v.storage.atomic import StrPath
 from onlinew2v.vectors import WordVectors
@@ -92,8 +93,6 @@ def _lowered(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def rank_correlation(pairs: Sequence[Pair], words: Sequence[str], vectors: Vectors) -> Score:
-    from scipy.stats import spearmanr  # Slow to import, and only needed here.
-
     cosines = scoring.pair_cosines(_lowered(pairs), words, vectors, str.lower)
     is_known = ~np.isnan(cosines)
     ratings = np.array([rating for _, _, rating in pairs])[is_known]

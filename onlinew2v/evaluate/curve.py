@@ -70,7 +70,7 @@ class LearningCurve:
                     for a, b, c, d, e in rows
                     if int(a) <= tokens
                 ]
-            except (KeyError, ValueError, TypeError):
+            except KeyError, ValueError, TypeError:
                 raise FormatError(
                     f"{table} exists and is not a learning curve; name another file"
                 ) from None

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.optimize import linear_sum_assignment
+lazy from scipy.spatial.distance import cdist
 
 from onlinew2v.extras import require
 from onlinew2v.vectors.store import Vectors
@@ -51,9 +53,6 @@ def _spread(points: Points) -> Points:
 
     t-SNE leaves tight clumps on an empty page, and the distances between them mean nothing.
     """
-    from scipy.optimize import linear_sum_assignment  # Slow to import, and only needed here.
-    from scipy.spatial.distance import cdist
-
     cells = _cells(len(points))
     _, chosen = linear_sum_assignment(cdist(points, cells, "sqeuclidean"))
     share = np.interp(len(points), *_SPREAD_BY_WORDS)

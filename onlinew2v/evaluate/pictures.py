@@ -78,7 +78,7 @@ def _fonts_for(text: str) -> list[str]:
                 manager.fontManager.addfont(path)  # Its cached list may be older than the font.
                 families.append(font.family_name)
                 missing -= covered
-        except (RuntimeError, NotImplementedError, OSError):  # Bitmap fonts cannot be scaled.
+        except RuntimeError, NotImplementedError, OSError:  # Bitmap fonts cannot be scaled.
             continue
         if not missing:
             return families

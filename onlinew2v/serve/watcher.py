@@ -52,7 +52,7 @@ class Watcher:
         self._running = None
 
     @staticmethod
-    def _follow(reference: "weakref.ref[Watcher]", stopped: threading.Event, pause: float) -> None:
+    def _follow(reference: weakref.ref[Watcher], stopped: threading.Event, pause: float) -> None:
         """The reference is weak, so that the thread ends when the application is dropped."""
         has_failed = False
         while not stopped.wait(_RETRY_SECONDS if has_failed else pause):

@@ -3,6 +3,7 @@
 import os
 import urllib.parse
 from pathlib import Path
+lazy from urllib.request import url2pathname
 
 from onlinew2v.errors import SettingsError
 from onlinew2v.storage.atomic import StrPath, scheme_of
@@ -18,8 +19,6 @@ def open_folder(address: StrPath) -> Folder:
             raise SettingsError("the folder's name is empty")
         return LocalFolder(Path(address).absolute())
     if scheme == "file":
-        from urllib.request import url2pathname  # Slow to import, and seldom needed.
-
         path = urllib.parse.urlsplit(os.fspath(address)).path
         return LocalFolder(Path(url2pathname(path)))
     if scheme not in SCHEMES:

@@ -124,7 +124,7 @@ class BucketFolder(Folder):
         with self._store(name) as store:
             try:
                 store.put(name, data, mode=revision)
-            except (self._errors.PreconditionError, self._errors.AlreadyExistsError):
+            except self._errors.PreconditionError, self._errors.AlreadyExistsError:
                 return False
         return True
 

@@ -7,18 +7,13 @@ import io
 import lzma
 import os
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 from onlinew2v.errors import FormatError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 
 class DamagedError(FormatError):

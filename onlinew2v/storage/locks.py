@@ -16,7 +16,7 @@ class Lock:
         self._held: tuple[int, filelock.BaseFileLock] | None = None
 
     @classmethod
-    def of_checkpoint(cls, path: Path) -> "Lock":
+    def of_checkpoint(cls, path: Path) -> Lock:
         """The lock that a trainer holds for as long as it may save to `path`."""
         return cls(path.with_name(f".{path.name}.lock"))
 

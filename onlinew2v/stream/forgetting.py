@@ -15,6 +15,7 @@ from onlinew2v.storage.locks import Lock
 from onlinew2v.stream import requests
 from onlinew2v.stream.requests import Forgetting, Request
 from onlinew2v.text import Token, spellings
+lazy from onlinew2v.stream.session import Session
 
 logger = logging.getLogger("onlinew2v")
 
@@ -84,8 +85,6 @@ def forget(
 
 
 def _carry_out(checkpoint: Path, request: Path) -> None:
-    from onlinew2v.stream.session import Session  # Slow to import, and needless beside a trainer.
-
     try:
         with contextlib.suppress(ModelInUseError):  # A trainer has just started, and will do it.
             Session(checkpoint).close()

@@ -54,7 +54,7 @@ class SourceStatus:
         """The valid records that were not learned, for either reason."""
         return self.missing_records + self.filtered_records
 
-    def add(self, other: "SourceStatus") -> None:
+    def add(self, other: SourceStatus) -> None:
         """Add what another reader of the same source reports."""
         for name in (each.name for each in fields(self) if each.type is int):
             setattr(self, name, getattr(self, name) + getattr(other, name))

@@ -93,7 +93,7 @@ class Tokenizer:
             sentence = self._plain(sentence)
         try:
             return self._pack_plain(sentence)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             return _pack_unusual(sentence)
 
     def pack_all(self, sentences: list[Any]) -> bytes:
@@ -123,7 +123,7 @@ class Tokenizer:
                         yield start, len(full) - 1, b"".join(full[:-1])
                         start, full = first - 1, [packed]
                     yield start, len(full), b"".join(full)
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             yield first, len(batch), b"".join(batch)
             raise
         if batch:

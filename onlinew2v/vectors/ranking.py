@@ -218,7 +218,7 @@ class Ranking(Lookup):
             vectors, rows = resolve(store, added + subtracted)
             segment = searching.most_frequent_segment(store, limit, checked_shrinkage(shrinkage))
             pulls, pushes = np.split((1 + segment.scores(vectors)) / 2, [len(added)], axis=1)
-            scores = pulls.prod(axis=1) / (pushes.prod(axis=1) + _LEAST_DIVISOR)
+            scores: Any = pulls.prod(axis=1) / (pushes.prod(axis=1) + _LEAST_DIVISOR)
             if topn is None:
                 return scores
             # As a segment of one dimension, the scores can be ranked by the usual search.

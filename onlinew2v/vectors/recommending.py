@@ -55,7 +55,7 @@ class _Basket(NamedTuple):
     weights: Vectors
 
     @classmethod
-    def of(cls, store: VectorStore, items: Any, recency: float) -> "_Basket":
+    def of(cls, store: VectorStore, items: Any, recency: float) -> _Basket:
         listed = known_rows(store, items)
         ages = np.zeros(len(listed)) if isinstance(items, Set) else np.arange(len(listed))[::-1]
         rows, places = np.unique(listed, return_inverse=True)

@@ -77,7 +77,7 @@ class Snapshot(VectorStore):
     compact_indexes: dict[tuple[float, int], compact.CompactIndex] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, meta: dict[str, Any], arrays: Arrays, splitter: Splitter | None) -> "Snapshot":
+    def of(cls, meta: dict[str, Any], arrays: Arrays, splitter: Splitter | None) -> Snapshot:
         arrays = optional_arrays(len(arrays["rows"])) | arrays
         names = (*_PLAIN_COLUMNS, *_RUN_COLUMNS, *_RUN_COLUMNS.values())
         columns = {name: Column(arrays[name]) for name in names}
@@ -89,7 +89,7 @@ class Snapshot(VectorStore):
         return cls(meta, splitter, columns, index, line_of_row, line_of_bucket)
 
     @classmethod
-    def of_words(cls, words: list[str], vectors: Vectors, tokenizer: str | Splitter) -> "Snapshot":
+    def of_words(cls, words: list[str], vectors: Vectors, tokenizer: str | Splitter) -> Snapshot:
         """Vectors that come without counts, and keep their order."""
         spellings = list(map(encode, words))
         arrays: Arrays = {
@@ -113,7 +113,7 @@ class Snapshot(VectorStore):
         splitter = tokenizer if callable(tokenizer) else None
         return cls.of(meta, arrays | hash_index(arrays), splitter)
 
-    def updated(self, deltas: Iterable[tuple[dict[str, Any], Arrays]]) -> "Snapshot":
+    def updated(self, deltas: Iterable[tuple[dict[str, Any], Arrays]]) -> Snapshot:
         """The version that these deltas lead to. This one stays as it is."""
         meta, columns = self.meta, self.columns
         line_of_row, line_of_bucket = self.line_of_row.copy(), self.line_of_bucket.copy()
@@ -138,7 +138,7 @@ class Snapshot(VectorStore):
         for word, row in zip(new_words, arrays["rows"][new].tolist(), strict=True):
             self.later_rows.setdefault(word, []).append(row)
 
-    def without(self, rows: RowIds) -> "Snapshot":
+    def without(self, rows: RowIds) -> Snapshot:
         """The same version, less the words in these rows."""
         line_of_row = self.line_of_row.copy()
         line_of_row[rows] = NO_ROW
@@ -166,10 +166,10 @@ class Snapshot(VectorStore):
         stored = (name for name in self.__dataclass_fields__ if name != "compact_indexes")
         return Snapshot, tuple(vars(self)[name] for name in stored)
 
-    def shares_base_with(self, other: "Snapshot") -> bool:
+    def shares_base_with(self, other: Snapshot) -> bool:
         return self.columns is other.columns or self.meta.get("base", 0) == other.meta.get("base")
 
-    def rows_unlike(self, other: "Snapshot") -> RowIds:
+    def rows_unlike(self, other: Snapshot) -> RowIds:
         """The rows in use whose word or vector may differ in a version with the same base."""
         if self._adds_ngrams and not np.array_equal(self.line_of_bucket, other.line_of_bucket):
             return self.rows()
@@ -184,7 +184,7 @@ class Snapshot(VectorStore):
     def naming(self) -> Naming | None:
         return Naming(**self.meta["naming"]) if "naming" in self.meta else None
 
-    def fixed(self) -> "Snapshot":
+    def fixed(self) -> Snapshot:
         return self
 
     @functools.cached_property

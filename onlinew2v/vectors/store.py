@@ -3,7 +3,7 @@
 import abc
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +27,6 @@ __all__ = [
 
 _MOST_TOKENS_IN_A_HINT = 5
 _ARGUMENTS_KEPT = 3
-
-Kept = TypeVar("Kept")
 
 
 def inverse_lengths(vectors: Vectors) -> Vectors:
@@ -95,7 +93,7 @@ class VectorStore(abc.ABC):
         """One pooled vector per sentence."""
 
     @abc.abstractmethod
-    def fixed(self) -> "VectorStore":
+    def fixed(self) -> VectorStore:
         """The present contents, which will never change."""
 
     @abc.abstractmethod
@@ -122,7 +120,7 @@ class VectorStore(abc.ABC):
         remark = ", which is not there either" if self.find(tokens)[0] == NO_ROW else ""
         return UnknownWordError(word, f"the tokenizer spells it {tokens[0]!r}{remark}")
 
-    def memoized(self, name: str, argument: Any, compute: Callable[[], Kept]) -> Kept:
+    def memoized[Kept](self, name: str, argument: Any, compute: Callable[[], Kept]) -> Kept:
         """What `compute` gives, kept for the few latest arguments until the contents change."""
         kept = self.memo().get(name, {})
         if argument not in kept:

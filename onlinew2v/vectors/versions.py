@@ -128,7 +128,7 @@ class Versioned:
         return [version.number for version in read_manifest(self._following().folder).usable()]
 
     def changes(
-        self, since: "int | str | Versioned | None", *, known: Iterable[Token] | None = None
+        self, since: int | str | Versioned | None, *, known: Iterable[Token] | None = None
     ) -> Iterator[Change]:
         """The removals, then the upserts, that bring a copy in line with these vectors.
 

@@ -1,4 +1,3 @@
-import gensim
 import numpy as np
 import pytest
 from helpers import topic_sentences, trained
@@ -35,7 +34,7 @@ def test_imported_vectors_train_on_and_keep_their_neighbours(tmp_path, settings)
     ).mean() > 0.9
 
 
-def test_a_gensim_model_brings_its_outputs_and_counts():
+def test_a_gensim_model_brings_its_outputs_and_counts(gensim):
     theirs = gensim.models.Word2Vec(topic_sentences(500), vector_size=8, sg=1, workers=1, window=3)
     model = Word2Vec.from_vectors(theirs)
     assert model.frequency("a0") == theirs.wv.get_vecattr("a0", "count")

@@ -3,7 +3,6 @@ import gzip
 import pickle
 import urllib.parse
 
-import gensim
 import numpy as np
 import pytest
 from helpers import invoke, trained
@@ -12,7 +11,7 @@ from onlinew2v import FormatError, SettingsError, Word2Vec
 from onlinew2v.vectors.word2vec_files import read_vectors, write_word2vec
 
 
-def test_an_export_refuses_or_escapes_what_it_cannot_hold(tmp_path):
+def test_an_export_refuses_or_escapes_what_it_cannot_hold(gensim, tmp_path):
     odd = ["new york", "a\nb", "\ud800", "50%", "é\xa0é"]
     wv = trained([[*odd, ""]]).wv
     with pytest.raises(FormatError, match="'new york'.*escap"):
@@ -95,7 +94,7 @@ def test_a_checkpoint_is_not_taken_for_vectors(topics, tmp_path):
 
 @pytest.mark.parametrize("binary", [False, True])
 @pytest.mark.parametrize("size", [8, 100])
-def test_odd_words_that_gensim_wrote_are_read_with_all_the_others(binary, size, tmp_path):
+def test_odd_words_that_gensim_wrote_are_read_with_all_the_others(gensim, binary, size, tmp_path):
     odd = ["", " ", "new york", "a b cde", "\xa0", "\u3000", "a\u2028b", "#", '"', "7", "nan"]
     words = odd + [f"w{i}" for i in range(3000)] + ["last one"]
     theirs = gensim.models.KeyedVectors(size)

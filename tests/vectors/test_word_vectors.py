@@ -1,6 +1,5 @@
 """Queries, exports and warm starts, with gensim as the reference."""
 
-import gensim
 import numpy as np
 import pytest
 from helpers import churning_sentences, trained
@@ -15,7 +14,7 @@ def same_neighbours(ours, theirs):
 
 
 @pytest.mark.parametrize("binary", [False, True])
-def test_gensim_loads_our_export_and_answers_alike(topics, tmp_path, binary):
+def test_gensim_loads_our_export_and_answers_alike(gensim, topics, tmp_path, binary):
     ours = topics.wv
     ours.save_word2vec_format(tmp_path / "v", binary=binary)
     theirs = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "v", binary=binary)
@@ -49,7 +48,7 @@ def test_gensim_loads_our_export_and_answers_alike(topics, tmp_path, binary):
 
 
 @pytest.fixture(scope="module")
-def both(topics, tmp_path_factory):
+def both(gensim, topics, tmp_path_factory):
     """The same file, some of whose words come in two cases, as we and gensim load it."""
     path = tmp_path_factory.mktemp("vectors") / "v.bin"
     words, vectors = topics.wv.most_frequent()
@@ -69,7 +68,6 @@ def test_a_loaded_file_has_gensims_order_and_plain_cosines(both):
         same_neighbours(ours.most_similar(**query), theirs.most_similar(**query))
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_cosmul_and_given_agree_with_gensim(both):
     ours, theirs = both
     for query in (["a1"], [["a1", "b2"], ["a2"], 500], [["a1", ours.get_vector("c1", True)], "d1"]):
@@ -92,10 +90,10 @@ def test_mean_vectors_agree_with_gensim(both, weights, pre, post):
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
-def test_the_mean_of_unknown_words(both):
-    assert not both[0].get_mean_vector(["unheard"], post_normalize=True).any()
+def test_the_mean_of_unknown_words(topics):
+    assert not topics.wv.get_mean_vector(["unheard"], post_normalize=True).any()
     with pytest.raises(UnknownWordError):
-        both[0].get_mean_vector(["a1", "unheard"], ignore_missing=False)
+        topics.wv.get_mean_vector(["a1", "unheard"], ignore_missing=False)
 
 
 OPTIONS = [{}, {"restrict_vocab": 60}, {"case_insensitive": False}, {"dummy4unknown": True}]

@@ -8,7 +8,7 @@ import os
 import pkgutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba import types
@@ -24,10 +24,6 @@ from onlinew2v.core.machine.linking import Callee, CalleeCompiler, EntryCompiler
 from onlinew2v.core.machine.progress import Progress
 from onlinew2v.core.machine.signals import signals_deferred
 
-P = ParamSpec("P")
-R = TypeVar("R")
-F = TypeVar("F", bound=Callable[..., Any])
-
 _OPTIONS = {
     "_nrt": False,  # No allocation, so no reference counting either.
     "error_model": "numpy",
@@ -42,17 +38,17 @@ _ARGUMENT_TYPES = {
 }
 
 
-def _callee(function: F, **options: Any) -> F:
+def _callee[F: Callable[..., Any]](function: F, **options: Any) -> F:
     options |= _CALLEE_OPTIONS | {"nopython": True}
     return cast(F, Callee(function, targetoptions=options, pipeline_class=CalleeCompiler))
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only other compiled functions call."""
     return _callee(function)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Like `kernel`, for a function that must melt into its caller."""
     return _callee(function, forceinline=True)
 
@@ -65,7 +61,7 @@ def adopt(*functions: Callable[..., Any]) -> None:
         )
 
 
-class entry(Generic[P, R]):
+class entry[**P, R]:
     """A function that Python calls: compiled on first use for its annotated types, and cached.
 
     It runs without the GIL, and its arguments are not type-checked. No signal can interrupt it, so

@@ -49,10 +49,10 @@ class _Number:
     def __init__(self, cell: int, view: str) -> None:
         self._cell, self._view = cell, view
 
-    def __get__(self, struct: "Struct", _: type) -> Any:
+    def __get__(self, struct: Struct, _: type) -> Any:
         return getattr(struct, self._view)[self._cell]
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         getattr(struct, self._view)[self._cell] = value
 
 
@@ -62,7 +62,7 @@ class _Reference:
     def __init__(self, name: str, cell: int, dtype: Any) -> None:
         self._name, self._cell, self._dtype = name, cell, dtype
 
-    def __set__(self, struct: "Struct", value: Any) -> None:
+    def __set__(self, struct: Struct, value: Any) -> None:
         if isinstance(value, Struct):
             struct._ints[self._cell] = value.address
         elif value.dtype == self._dtype and value.ndim == 1 and value.flags.c_contiguous:

@@ -64,7 +64,7 @@ class Lookup:
 
     job: Job
     tokenizer: Tokenizer
-    lock: "threading.RLock"
+    lock: threading.RLock
 
     def find(self, words: Sequence[str]) -> RowIds:
         """Each word's row, or -1. The lock must be held."""

@@ -12,7 +12,7 @@ from onlinew2v.engine.training.hogwild import HogwildPool
 class Pause:
     """Holds a model's lock, and waits until its threads have handed back all that they learned."""
 
-    def __init__(self, lock: "threading.RLock", pool: HogwildPool) -> None:
+    def __init__(self, lock: threading.RLock, pool: HogwildPool) -> None:
         self.lock, self.pool = lock, pool
         _EVERY_PAUSE.add(weakref.ref(self, _EVERY_PAUSE.discard))
 

@@ -3,16 +3,14 @@
 import queue
 import threading
 from collections.abc import Generator, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from onlinew2v.core.machine.signals import signals_deferred
-
-T = TypeVar("T")
 
 _ITEMS_AHEAD = 3
 
 
-def read_ahead(items: Iterator[T]) -> Generator[T]:
+def read_ahead[T](items: Iterator[T]) -> Generator[T]:
     """The same items, and then any error. Once this is closed, the iterator is not in use.
 
     >>> list(read_ahead(iter(range(6))))

@@ -16,7 +16,7 @@ class Split(NamedTuple):
     """Sentences that are being split into a job's batch."""
 
     job: Job
-    done: "Future[None]"
+    done: Future[None]
 
     def wait(self) -> Job:
         self.done.result()
@@ -43,7 +43,7 @@ class Splitters:
         slots = job.state.vocab.slots
         return Split(job, self.run_soon(split_apart.compiled, job.batch, packed, slots))
 
-    def run_soon(self, task: Callable[..., None], *arguments: Any) -> "Future[None]":
+    def run_soon(self, task: Callable[..., None], *arguments: Any) -> Future[None]:
         """Have one of the threads do something brief."""
         with self._lock:
             self._executor = self._executor or ThreadPoolExecutor(MOST_THREADS, "onlinew2v-split")

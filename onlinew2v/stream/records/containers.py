@@ -21,7 +21,7 @@ def _docker_part(line: bytes) -> _Part | BadRecord:
         entry = json.loads(line)
         message = entry["log"].encode("utf-8", "surrogatepass")
         return str(entry.get("stream")), message, not message.endswith(b"\n")
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return BadRecord("it is not a line of Docker's JSON log (see `format`)")
 
 

@@ -151,7 +151,7 @@ def as_time(value: Any) -> float:
             return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
         if not isinstance(value, bool) and math.isfinite(value):
             return float(value)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     raise SentenceError(f"{str(value)[:40]!r} is neither an ISO 8601 time nor a number")
 

@@ -110,7 +110,7 @@ class RecordFormat:
         """The options to remember."""
         return {name: value for name in _REMEMBERED if (value := getattr(self, name))}
 
-    def after(self, stored: Mapping[str, Any]) -> "RecordFormat":
+    def after(self, stored: Mapping[str, Any]) -> RecordFormat:
         """This format, completed by what the last run `stored`."""
         given = {name: value for name in _REMEMBERED if (value := getattr(self, name)) is not None}
         options = dict(stored) | given
@@ -121,7 +121,7 @@ class RecordFormat:
         completed: dict[str, Any] = {name: value or None for name, value in options.items()}
         return dataclasses.replace(self, **completed)
 
-    def for_name(self, name: str) -> "RecordFormat":
+    def for_name(self, name: str) -> RecordFormat:
         """This format with its `kind` settled, for a file of that name."""
         if self.kind:
             return self

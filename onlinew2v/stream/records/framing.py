@@ -236,6 +236,6 @@ def _first_word(text: str) -> str:
 def _is_broken_json(text: str) -> bool:
     try:
         json.JSONDecoder().raw_decode(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True
     return False

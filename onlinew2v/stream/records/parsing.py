@@ -28,7 +28,7 @@ def parse_all(records: Sequence[Any], format: RecordFormat, refuses_binary: bool
     if is_json and format.codec == "utf-8" and _are_short_bytes(records, format):
         try:
             return list(map(_decode_json, records))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             pass
     parsed = []
     for record in records:
@@ -55,7 +55,7 @@ def texts_in(records: Sequence[Any], field: str, format: RecordFormat) -> list[s
         data.decode()  # The decoder does not check the UTF-8 of what it skips.
         decode, take = _text_readers(field)
         return list(map(take, map(decode, records)))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
@@ -104,7 +104,7 @@ def _parse(record: bytes, format: RecordFormat, refuses_binary: bool) -> Any:
 def _parse_json(text: str) -> Any:
     try:
         return _decode_json(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass  # Python's own JSON also allows NaN and lone surrogates, and it writes them.
     try:
         return json.loads(text)

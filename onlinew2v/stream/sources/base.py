@@ -123,5 +123,5 @@ class PartitionedSource(Source):
         """The names of the parts. This is called after `start`, before each round."""
 
     @abc.abstractmethod
-    def restricted(self, parts: Sequence[str]) -> "PartitionedSource":
+    def restricted(self, parts: Sequence[str]) -> PartitionedSource:
         """A new, picklable source with a `health` of its own, which reads only these parts."""

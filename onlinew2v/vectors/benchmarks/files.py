@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from onlinew2v.errors import FormatError
 from onlinew2v.storage.atomic import StrPath
@@ -16,7 +16,6 @@ logger = logging.getLogger("onlinew2v")
 
 Pair = tuple[str, str, float]
 Question = tuple[str, ...]
-Item = TypeVar("Item")
 
 _RATING = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 # A missing or damaged number, as opposed to a column's name.
@@ -125,7 +124,7 @@ class BenchmarkFile:
             "the four words of an analogy, or else two words and a rating on every line",
         )
 
-    def _items(
+    def _items[Item](
         self, read: Callable[[_Line], Item | None], is_heading: Callable[[_Line], bool], wanted: str
     ) -> list[Item]:
         """A few headings at the top are passed over; any other misfit is an error."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy import stats
 
 from onlinew2v.errors import SettingsError
 from onlinew2v.vectors.benchmarks.files import Pair, Question
@@ -57,8 +58,6 @@ def solved(
 def gensim_correlations(
     pairs: Sequence[Pair], cosines: Vectors, counts_unknown: bool
 ) -> tuple[Any, Any, float]:
-    from scipy import stats  # Slow to import, and only needed here.
-
     is_unknown = np.isnan(cosines)
     is_scored = ~is_unknown | counts_unknown
     if is_scored.sum() < 2:

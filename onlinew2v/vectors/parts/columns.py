@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 
 class Column:
@@ -57,8 +58,6 @@ def weighted_sums(
     matrix: NDArray[Any], lines: NDArray[Any], weights: NDArray[Any], bounds: NDArray[Any]
 ) -> NDArray[Any]:
     """For each two bounds, the sum of the lines between them times their weights, in order."""
-    from scipy.sparse import csr_array  # Slow to import, and only needed here.
-
     members = weights, lines.astype(np.int32, copy=False), bounds.astype(np.int32)
     return csr_array(members, (len(bounds) - 1, len(matrix))) @ matrix
 

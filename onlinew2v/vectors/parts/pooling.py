@@ -40,13 +40,13 @@ Totals = tuple[Vectors, NDArray[Any]]  # For each sentence: its weighted sum, an
 class Pooler:
     """Averages the word vectors of a snapshot, which must outlive it."""
 
-    def __init__(self, snapshot: "Snapshot") -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         # A cycle would keep an old version's memory until the collector ran.
         self._snapshot: Snapshot = weakref.proxy(snapshot)
         self._weights = Weights(self._snapshot)
         self.is_used = False
 
-    def prepare(self, before: "Snapshot | None" = None) -> None:
+    def prepare(self, before: Snapshot | None = None) -> None:
         """Build now what the first sentences would have to wait for.
 
         Parameters
@@ -177,7 +177,7 @@ class Pooler:
         return words, PhraseIndex(phrases, words) if phrases else None
 
     @functools.cached_property
-    def _tables(self) -> "_Tables":
+    def _tables(self) -> _Tables:
         return _Tables(self._snapshot, self._weights)
 
     @functools.cached_property
@@ -195,7 +195,7 @@ class Pooler:
 class _Tables:
     """A table that starts with the most frequent words, and starts again when it is full."""
 
-    def __init__(self, snapshot: "Snapshot", weights: Weights) -> None:
+    def __init__(self, snapshot: Snapshot, weights: Weights) -> None:
         self._snapshot, self._weights = snapshot, weights
         self._table = self._new_table()
 

@@ -47,7 +47,7 @@ class Spans(NamedTuple):
     stops: NDArray[np.intp]
 
     @classmethod
-    def of_ascii(cls, texts: list[str], tokenizer: str) -> "Spans":
+    def of_ascii(cls, texts: list[str], tokenizer: str) -> Spans:
         """The tokens of these texts, which are laid end to end with a space before each."""
         data = " ".join(["", *texts]).encode().translate(translation(tokenizer)) + PADDING
         is_gap = np.frombuffer(data, np.uint8) == _SPACE
@@ -55,7 +55,7 @@ class Spans(NamedTuple):
         return cls(data, edges[0::2], edges[1::2])
 
     @classmethod
-    def of_tokens(cls, tokens: list[str]) -> "Spans":
+    def of_tokens(cls, tokens: list[str]) -> Spans:
         """Tokens that are strings already."""
         data = b"\0%b\0%b" % (encode("\0".join(tokens)), PADDING)
         gaps = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)

@@ -16,7 +16,7 @@ WORDS_AT_A_TIME = 1024  # Their vectors stay in the CPU's cache.
 class Weights:
     """Holds in `of_line` the weight in a text of the word on each line of a snapshot."""
 
-    def __init__(self, snapshot: "Snapshot") -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, meta, counts = snapshot, snapshot.meta, snapshot.columns["counts"]
         self.are_equal = meta["pooling"] != "weighted"
         shares = np.append(counts.base, counts.extra[: counts.used]) / (meta["total"] or 1)

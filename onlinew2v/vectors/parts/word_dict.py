@@ -27,12 +27,12 @@ Places = dict[str, bytes]
 _WORDS_AT_A_TIME = 1 << 14  # Other threads get their turn in between.
 
 
-def places_of(snapshot: "Snapshot") -> Places:
+def places_of(snapshot: Snapshot) -> Places:
     """Every word's place."""
     return _with_rows({}, snapshot, snapshot.rows())
 
 
-def updated_places(places: Places, old: "Snapshot", new: "Snapshot") -> Places:
+def updated_places(places: Places, old: Snapshot, new: Snapshot) -> Places:
     """The places of `new`, from those of a version that has the same columns."""
     places = places.copy()
     for word in old.words(old.rows_unlike(new)):
@@ -40,7 +40,7 @@ def updated_places(places: Places, old: "Snapshot", new: "Snapshot") -> Places:
     return _with_rows(places, new, new.rows_unlike(old))
 
 
-def _with_rows(places: Places, snapshot: "Snapshot", rows: RowIds) -> Places:
+def _with_rows(places: Places, snapshot: Snapshot, rows: RowIds) -> Places:
     # In this order, the words that texts use most share the CPU's cache lines.
     rows = rows[np.argsort(-snapshot.counts(rows))]
     for first in range(0, len(rows), _WORDS_AT_A_TIME):

@@ -31,7 +31,7 @@ class ChainWords:
         self._added: set[bytes] = set()
 
     @classmethod
-    def of_newest(cls, folder: Folder, manifest: Manifest) -> "ChainWords":
+    def of_newest(cls, folder: Folder, manifest: Manifest) -> ChainWords:
         """Read them from the files of the newest version."""
         base, *deltas = manifest.chain(manifest.newest or 0)
         words = cls(read_version(folder, manifest, base)[1])

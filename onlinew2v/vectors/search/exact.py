@@ -22,10 +22,10 @@ class Segment(NamedTuple):
     scales: Vectors
     rows: RowIds  # A line whose row is NO_ROW is ignored.
 
-    def take(self, lines: slice | RowIds) -> "Segment":
+    def take(self, lines: slice | RowIds) -> Segment:
         return Segment(self.matrix[lines], self.scales[lines], self.rows[lines])
 
-    def without(self, rows: RowIds) -> "Segment":
+    def without(self, rows: RowIds) -> Segment:
         return self._replace(rows=np.where(np.isin(self.rows, rows), NO_ROW, self.rows))
 
     def scales_in_use(self) -> Vectors:

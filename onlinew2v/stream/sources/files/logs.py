@@ -49,7 +49,7 @@ class Log:
         return {name: value for name, value in stored.items() if value}
 
     @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "Log":
+    def restored(cls, stored: dict[str, Any]) -> Log:
         """From the result of `stored`."""
         decoded: dict[str, Any] = {
             "name": from_storable(stored["name"]),

@@ -79,7 +79,7 @@ class Reader:
                     started += time.thread_time() - paused
                 if not content.is_plain or self.ledger.is_blank_at(path):
                     self.troubles.note_cost(path, time.thread_time() - started)
-        except (Overwritten, FileNotFoundError):
+        except Overwritten, FileNotFoundError:
             self.troubles.is_disturbed = True  # It was rotated just now, and will turn up again.
         except (*UNREADABLE, SourceError) as error:
             if (own := self.ledger.present.get(path)) and own.is_blank and not own.samples:

@@ -33,7 +33,7 @@ class Share:
     """One worker also learns the files that no part names yet, and reports what is lost."""
 
     @classmethod
-    def of(cls, parts: Sequence[str], all_parts: Sequence[str]) -> "Share":
+    def of(cls, parts: Sequence[str], all_parts: Sequence[str]) -> Share:
         """The share with some of the parts that `part_names` gave."""
         lengths = frozenset(int(part.partition(":")[0]) for part in all_parts)
         own = frozenset(parts)

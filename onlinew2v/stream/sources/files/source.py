@@ -192,7 +192,7 @@ class FileSource(PartitionedSource):
             return content.head[:HEAD_BYTES]
         return b""
 
-    def restricted(self, parts: Sequence[str]) -> "FileSource":
+    def restricted(self, parts: Sequence[str]) -> FileSource:
         """A source that learns only the files of these parts."""
         source = FileSource(follow=self.live, format=self.format)
         source._patterns, source._share = (

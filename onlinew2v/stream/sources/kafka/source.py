@@ -208,7 +208,7 @@ class KafkaSource(PartitionedSource):
             self._open.partitions.refresh()
         return self._open.partitions.keys
 
-    def restricted(self, parts: Sequence[str]) -> "KafkaSource":
+    def restricted(self, parts: Sequence[str]) -> KafkaSource:
         source = copy.copy(self)
         source._only, source._topics = set(parts), sorted(set(map(topic_of, parts)))
         source._reader = source._registry = source._prepare = None

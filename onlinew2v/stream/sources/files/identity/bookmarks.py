@@ -74,7 +74,7 @@ class Bookmark:
         return stored | {"path": storable(self.path), "log": storable(self.log)}
 
     @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "Bookmark":
+    def restored(cls, stored: dict[str, Any]) -> Bookmark:
         """From the result of `stored`."""
         signature, prefix = Signature(*stored["signature"]), Prefix(*stored.get("prefix", ()))
         paths = {name: from_storable(stored[name]) for name in ("path", "log")}
@@ -181,7 +181,7 @@ class Ledger:
         }
 
     @classmethod
-    def restored(cls, stored: dict[str, Any]) -> "Ledger":
+    def restored(cls, stored: dict[str, Any]) -> Ledger:
         """From the result of `stored`, or from several of those united."""
         ledger = cls()
         ledger.missing = dict.fromkeys(map(Bookmark.restored, stored.get("missing", {}).values()))

@@ -38,7 +38,7 @@ class Hasher:
         self._block.update(rest)
         self.offset += len(rest)
 
-    def copy(self) -> "Hasher":
+    def copy(self) -> Hasher:
         """One that stands at the same place, and goes on by itself."""
         twin = Hasher(self.offset, self._seed)
         twin._block = self._block.copy()
@@ -112,7 +112,7 @@ class Prefix(NamedTuple):
         ends = self.line_ends()
         return min(ends) if len(ends) == _RECENT_LINES else 0
 
-    def extended(self, hasher: Hasher, data: bytes) -> "Prefix":
+    def extended(self, hasher: Hasher, data: bytes) -> Prefix:
         """With `data` added. `hasher` stands at `offset`, and is moved on."""
         start, end = self.offset, self.offset + len(data)
         marks = _unpacked(self.marks) | self.line_ends()
@@ -125,7 +125,7 @@ class Prefix(NamedTuple):
         recent = [*self.line_ends(), *line_ends][-_RECENT_LINES:]
         return Prefix(end, hasher.digest, _packed(marks, stops), _packed(marks, recent))
 
-    def extended_by(self, hasher: Hasher, pieces: Iterable[bytes]) -> "Prefix":
+    def extended_by(self, hasher: Hasher, pieces: Iterable[bytes]) -> Prefix:
         """With each of the pieces added."""
         prefix = self
         for piece in pieces:

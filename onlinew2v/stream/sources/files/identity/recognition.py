@@ -38,7 +38,7 @@ class Match:
     """The file is known to end where its bookmark does, so that there is nothing to read."""
 
     @classmethod
-    def with_all_of(cls, bookmark: Bookmark) -> "Match":
+    def with_all_of(cls, bookmark: Bookmark) -> Match:
         """For a file that is a bookmark's content and no more."""
         return cls([bookmark], bookmark if bookmark.is_echo else None, bookmark.prefix, True)
 
