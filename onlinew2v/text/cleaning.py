@@ -16,8 +16,11 @@ _SPELLED_ESCAPES = ("#033[", "^[[", "\\033[", "\\x1b[", "\\u001b[", "\\e[")
 _TURKISH_CAPITAL_I = re.compile(r"[İĞ]\w+|I(?=\w{0,40}[ıİğĞ])")
 _DOT_ABOVE = "\N{COMBINING DOT ABOVE}"
 # Feeds of posts deliver these characters as HTML, and logs of XML do too.
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&#x27;": "'"}
-_ENTITIES |= {"&nbsp;": " ", "&amp;": "&"}
+_ENTITIES = dict.fromkeys(("&quot;", "&#34;", "&#034;", "&#x22;"), '"')
+_ENTITIES |= dict.fromkeys(("&apos;", "&#39;", "&#039;", "&#x27;"), "'")
+_ENTITIES |= {"&lt;": "<", "&gt;": ">", "&nbsp;": " ", "&amp;": "&"}
+# As nginx and .NET escape quotes, and as JSON does.
+_SPELLED_QUOTES = {r"\x22": r"\"", r"\u0022": r"\"", r"\x27": "'", r"\u0027": "'", r"\x5C": r"\\"}
 _LINE_BREAK = re.compile("<br ?/?>")
 _HAN_OR_ASCII = re.compile("[!-~" + "".join(f"{chr(a)}-{chr(b)}" for a, b in HAN) + "]+")
 
@@ -43,6 +46,9 @@ def _with_plain_signs(text: str) -> str:
         for spelled in _SPELLED_ESCAPES:
             if spelled[0] in text:
                 text = text.replace(spelled, ESCAPE + "[")
+    if "\\" in text:
+        for spelled, plain in _SPELLED_QUOTES.items():
+            text = text.replace(spelled, plain)
     return _unescaped(text).replace("\N{FULLWIDTH COLON}", ":")
 
 

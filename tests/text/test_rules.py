@@ -77,6 +77,7 @@ LOG = [
     ("login <password> or <token> failed", "login password or token failed"),
     ("spin=fast --password --verbose <token/> ok", "spin fast password verbose token ok"),
     ("<token>\n  abc\n</token>\n<to>me</to>", "token <secret> token to me to"),
+    ('msg="bad token:" user="jo" app::auth::web', "msg bad token user jo app auth web"),
     ('token="" user="jo" C:\\Users', "token user jo c users"),
     ("key=colour monkey=ape", "key colour monkey ape"),
     ("bearer token expired", "bearer token expired"),
@@ -116,6 +117,13 @@ SECRETS = [
     *("credentials={X)X X}", 'credentials={"a": "X} X"}', "secrets=['X] X', 'X']"),
     *('"postgres:\\/\\/jo:X@db"', '<property name="password" value="X X"/>'),
     '{"name": "password", "type": "str", "value": "X X"}',
+    *('"password: X\\ntoken: X"', "'Authorization: Basic X\\r\\nCookie: sid=X'", "a\\nBearer X"),
+    *('app.auth:body={"password": "X X"}', "auth:Authorization: Basic X", "token: pw: pin: X"),
+    *('auth:a/pw="X-token X"', "SET `password` = 'X X'", "IDENTIFIED BY 'X X'", "pw = N'X X'"),
+    *(r"{\x22pw\x22:\x22X \x5C\x22 X\x22}", r"\u0022pw\u0022:\u0022X X\u0022", "&#34;pw&#34;:X"),
+    *('"Authorization":[]string{"Bearer X"}', 'pw: Some("X X")', "[app, --password, X]"),
+    *("{Name:DB_PASSWORD,Value:X}", "P(name=password, value=X)", '<a key="password">X X</a>'),
+    *("<name>db.password</name><value>X</value>", '{"Key":"DbPassword","ParameterValue":"X"}'),
 ]
 STATUSES = [
     *("HTTP N", "HTTP/2 N", "HTTP Error N: x", '1.2.3.4 - - "GET / HTTP/1.1" N 512 "-" "curl"'),

@@ -21,6 +21,7 @@ SECRET_NAMES = _cues(
     "|credential|credentials|-key|?key|&key|api_key|access_key|private_key|account_key|app_key"
     "|client_key|license_key|master_key|encryption_key|signing_key|session_key"
     "|&sig|signature|session_id|sessid|auth|jwt|otp|pin|psk|passwords|secrets|密码"
+    "|identified_by"
 )
 # Words that only end like a secret's name.
 HARMLESS_NAMES = _cues(
@@ -29,7 +30,7 @@ HARMLESS_NAMES = _cues(
 # These may follow a secret's name, as in `secret_key_base` and `passwordConfirmation`.
 NAME_ENDINGS = _cues("_key|_base|_value|_hash|_confirm|_confirmation|_new|_old|_plain|-id")
 HEADERS = _cues("authorization|cookie|cookies")
-SCHEMES = _cues(" bearer")
+SCHEMES = _cues(" bearer|\\nbearer")
 STATUS_NAMES = _cues("status| code|status_code|response_code|http_code|error_code| http| error")
 STATUS_VERBS = _cues(" response| returned| responded| got| result|responded_with|failed_with| rc")
 METHODS = _cues(" get| post| put| patch| delete| head| options")

@@ -25,6 +25,7 @@ from onlinew2v.core.portable.variables import mask_variables
 
 _UNITS = (b"kb", b"mb", b"sec", b"of")  # Besides these, any word that ends like a plural.
 _SCHEMES = (b"http", b"https")
+_LOOK_AHEAD = 64  # Bytes in which to find that a name has a value.
 _VERSIONS = 4  # The most bytes between `HTTP` and what follows its version, as in `/1.1`.
 
 
@@ -54,18 +55,39 @@ def follow_cues(text: Any, start: int, stop: int, edges: Any, first: int, count:
             has_status |= keep_status_before(text, start, end, edges, first, token)
         if roles & cues.OF_REQUEST and not request and is_request(text, start, stop, end):
             request = token
-        secret_start, secret_end = url_password(text, stop, end)
-        if roles & cues.OF_SECRET and not secret_end:
-            secret_start, secret_end = named_secret(text, start, stop, end)
-        while token < count and abs(edges[token]) < secret_end:
-            if edges[token + 1] > secret_start:
-                edges[token], edges[token + 1] = SECRET
-                has_secret = True
-            token += 2
+        secret = url_password(text, stop, end)
+        if roles & cues.OF_SECRET and not secret[1]:
+            secret = named_secret(text, start, stop, end)
+        if secret[1]:
+            token, has_secret = hide(text, start, stop, edges, token, count, secret), True
         token = next_cue(text, edges, token, count)
     if request and not has_status:
         keep_status_of_request(text, start, stop, edges, first, request, count)
     return merge_secrets(edges, first, count) if has_secret else count
+
+
+def hide(
+    text: Any, start: int, stop: int, edges: Any, token: int, count: int, secret: tuple[int, int]
+) -> int:
+    """Mask the tokens from `token` on that overlap a secret, and return the next one.
+
+    What is masked may name another secret, as in `auth: password: x`. Only the last such name is
+    followed to its value's end, so that a line's time stays linear.
+    """
+    secret_start, secret_end = secret
+    while token < count and abs(edges[token]) < secret_end:
+        name_end = 0
+        while token < count and abs(edges[token]) < secret_end:
+            end = int(edges[token + 1])
+            if end > secret_start:
+                edges[token], edges[token + 1] = SECRET
+            is_cue = roles_of(text, end) & cues.OF_SECRET
+            if is_cue and named_secret(text, start, min(stop, end + _LOOK_AHEAD), end)[1]:
+                name_end = end
+            token += 2
+        if name_end:
+            secret_end = named_secret(text, start, stop, name_end)[1]
+    return token
 
 
 def next_cue(text: Any, edges: Any, token: int, count: int) -> int:

@@ -24,6 +24,7 @@ from onlinew2v.core.portable.scan import (
     is_alphanumeric,
     is_among,
     is_digit,
+    is_letter,
     match_end,
 )
 
@@ -37,19 +38,20 @@ _LONGEST_NAME = 64  # No search for a name goes further, so that a line's time s
 
 def named_secret(text: Any, start: int, stop: int, name_end: int) -> tuple[int, int]:
     """The value of the name that ends at `name_end`, if that is the name of a secret."""
-    is_tag = opens_element(text, start, stop, name_end)
-    at = name_end if is_tag else value_start(text, start, stop, name_end)
-    if at == name_end and not is_tag:
-        return 0, 0
     stem_end = name_end - is_digit(text[name_end - 1])  # password2
     for _ in range(3):
         is_header = ends_in(text, start, stem_end, HEADERS)
         is_name = ends_in(text, start, stem_end, SECRET_NAMES)
         is_name = is_name and not ends_in(text, start, stem_end, HARMLESS_NAMES)
         if is_header or is_name or ends_in(text, start, stem_end, SCHEMES):
-            end = element_end(text, at, stop) if is_tag else value_end(text, at, stop, is_header)
-            return name_end, end
-        stem_end = cue_start(text, start, stem_end, NAME_ENDINGS)
+            if opens_element(text, start, stop, name_end):
+                return name_end, element_end(text, name_end, stop)
+            at = value_start(text, start, stop, name_end)
+            return (name_end, value_end(text, at, stop, is_header)) if at > name_end else (0, 0)
+        ending = cue_start(text, start, stem_end, NAME_ENDINGS)
+        if ending == stem_end:
+            break
+        stem_end = ending
     return 0, 0
 
 
@@ -58,6 +60,10 @@ def opens_element(text: Any, start: int, stop: int, name_end: int) -> bool:
 
     A placeholder, as in `login <user> <password> failed`, has neither.
     """
+    tag_end = skip(text, name_end, stop, _QUOTES)
+    if tag_end > name_end:  # <entry key="password">x
+        following = byte_at(text, tag_end + 1, start, stop)
+        return stands_at(text, tag_end, stop, b">") and following > SPACE and following != _LESS
     before = byte_at(text, name_start(text, start, name_end, b":") - 1, start, stop)
     if byte_at(text, name_end, start, stop) != _GREATER:
         attribute = skip(text, name_end, stop, b" \t\r\n")
@@ -92,24 +98,27 @@ def element_end(text: Any, at: int, stop: int) -> int:
 
 def value_start(text: Any, start: int, stop: int, name_end: int) -> int:
     """Where the value that is given to a name starts, or `name_end` if it is given none."""
-    after_name = skip(text, name_end, stop, b"\"'\\]")
+    after_name = skip(text, name_end, stop, b"\"'`\\]")
     sign = skip(text, after_name, stop, b" \t")
     byte, following = byte_at(text, sign, start, stop), byte_at(text, sign + 1, start, stop)
+    if byte == following == COLON and is_letter(byte_at(text, sign + 2, start, stop)):
+        return name_end  # auth::middleware
     if byte in (_EQUALS, COLON):
         return skip(text, skip(text, sign, stop, b":=>"), stop, b" \t")
-    if sign == name_end:
-        is_escape = byte == _PERCENT and is_digit(following)  # password%3Dx
-        is_sign = is_escape and byte_at(text, sign + 2, start, stop) == ord("d")
+    if byte == _PERCENT and sign == name_end:  # password%3Dx
+        is_sign = is_digit(following) and byte_at(text, sign + 2, start, stop) == ord("d")
         return sign + 3 if is_sign else name_end
-    if after_name > name_end:
-        second = second_of_pair(text, sign + 1, stop) if byte == _COMMA else 0
-        return second or value_field(text, sign, stop) or name_end
-    is_next_flag = byte == following == DASH
-    is_flag = text[name_start(text, start, name_end, b"")] == DASH
-    if is_among(byte, _QUOTES) or (is_flag and not is_next_flag):
-        return sign
-    is_scheme = ends_in(text, start, name_end, SCHEMES)
-    return sign if is_scheme and match_end(text, sign, stop, _SCHEME_WORDS) == sign else name_end
+    is_flag, at = text[name_start(text, start, name_end, b"")] == DASH, 0
+    if byte == _COMMA and after_name > name_end:
+        at = second_of_pair(text, sign + 1, stop)
+    elif byte == _COMMA and is_flag:  # [--password, x]
+        at = skip(text, sign + 1, stop, b" ")
+    elif sign > after_name == name_end:
+        is_scheme = ends_in(text, start, name_end, SCHEMES)
+        is_scheme = is_scheme and match_end(text, sign, stop, _SCHEME_WORDS) == sign
+        if is_scheme or is_among(byte, _QUOTES) or (is_flag and not byte == following == DASH):
+            at = sign
+    return at or value_field(text, name_end, stop) or name_end
 
 
 def second_of_pair(text: Any, at: int, stop: int) -> int:
@@ -124,13 +133,13 @@ def second_of_pair(text: Any, at: int, stop: int) -> int:
 
 
 def value_field(text: Any, first: int, stop: int) -> int:
-    """Where x starts in `"name": "password", "value": "x"` or its like in XML, or else 0."""
+    """Where x starts in `name=password, value=x` or its like in JSON or XML, or else 0."""
     for at in range(first, min(stop, first + _LONGEST_NAME)):
-        if is_among(text[at], b"}>"):
+        if is_among(text[at], b"})") or stands_at(text, at, stop, b"/>"):
             break
-        key_end = at if is_in_name(text[at - 1]) else match_end(text, at, stop, _VALUE_KEYS)
+        key_end = match_end(text, at, stop, _VALUE_KEYS)
         sign = skip(text, key_end, stop, b"\"'\\ ") if key_end > at else stop
-        if is_among(byte_at(text, sign, at, stop), b":="):
+        if is_among(byte_at(text, sign, at, stop), b":=>"):
             return skip(text, sign + 1, stop, b" ")
     return 0
 
@@ -144,15 +153,18 @@ def name_start(text: Any, start: int, name_end: int, joints: bytes) -> int:
 
 
 def value_end(text: Any, at: int, stop: int, is_header: bool) -> int:
-    """A value is what stands in quotes or brackets, or else one word.
+    """A value is what stands in quotes, or else one word.
 
     A header's may be a scheme and a word, or a list such as `a=1; b=2`.
     """
-    has_prefix = is_among(byte_at(text, at, at, stop), b"bu")  # As Python writes b'...'.
+    has_prefix = is_letter(byte_at(text, at, at, stop))  # As in Python's b'x' and SQL's N'x'.
     opener = skip(text, at + has_prefix, stop, b"\\")
     if is_among(byte_at(text, opener, at, stop), _QUOTES):
+        is_gap = is_among(byte_at(text, opener + 1, at, stop), b" ,")
+        if is_gap and is_field(text, opener + 2, stop):  # It closes a text: msg="token:" user=jo
+            return opener
         return quote_end(text, opener, stop, opener - at - has_prefix)
-    end = word_end(text, bracket_end(text, at, stop), stop, is_header)
+    end = word_end(text, at, stop, is_header)
     is_scheme = end > at and match_end(text, at, stop, _SCHEME_WORDS) == end
     if is_scheme or (is_header and name_run_end(text, at, stop) == end):
         end = word_end(text, skip(text, end, stop, b" "), stop, is_header)
@@ -196,11 +208,11 @@ def bracket_end(text: Any, at: int, stop: int) -> int:
 
 
 def word_end(text: Any, at: int, stop: int, is_header: bool) -> int:
-    """A word ends at white space, or before the next field of a list such as `a=1&b=2`."""
+    """A word ends at white space outside brackets, or before the next field of `a=1&b=2`."""
     while at < stop and text[at] > SPACE:
         if not is_header and is_among(text[at], b"&;,") and is_field(text, at + 1, stop):
             break
-        at += 1
+        at = max(at + 1, bracket_end(text, at, stop))
     return at
 
 
