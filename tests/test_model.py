@@ -1,6 +1,7 @@
 """`Word2Vec` as a class: its help, `pretrained`, and what it tells a user of gensim."""
 
 import inspect
+import os
 import pickle
 import pydoc
 
@@ -125,3 +126,10 @@ def test_a_ported_alpha_is_refused_only_in_a_new_model(topics, tmp_path):
     topics.save(tmp_path / "m")
     assert Word2Vec(pretrained=tmp_path / "m", learning_rate=0.025).clone().learning_rate == 0.025
     assert topics.clone({"learning_rate": 0.025}, True).clone().learning_rate == 0.025
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no such pipes")
+def test_pretrained_cannot_be_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(SettingsError, match="cannot be a pipe"):
+        Word2Vec(pretrained=tmp_path / "pipe")

@@ -92,6 +92,8 @@ def train(sources: tuple[str, ...], **options: Any) -> None:
     ours = filter(None, (options["model"], options["curve"], options["curve_plot"]))
     opened = open_sources(sources, options, exclude=ours)
     arguments = given({name: options[name] for name in NAMES})
+    if arguments.get("tokenizer") == "chinese":  # Before a checkpoint is written with it.
+        require("rjieba", "chinese")
     gates = _gates(options)
     with contextlib.ExitStack() as stack:
         session = stack.enter_context(

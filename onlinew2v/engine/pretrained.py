@@ -1,6 +1,7 @@
 """Start a model from whatever `pretrained` names: a checkpoint, a published folder or vectors."""
 
 import os
+import stat
 import warnings
 from typing import Any, cast
 
@@ -26,6 +27,8 @@ def pretrained_trainer(path: StrPath, given: dict[str, Any]) -> Trainer:
         )
     if scheme_of(path) or os.path.isdir(path):
         return _from_folder(path, given)
+    if stat.S_ISFIFO(os.stat(path).st_mode):
+        raise SettingsError(f"every clone reads `pretrained` again, so {path} cannot be a pipe")
     if not is_container(path):
         return warm_trainer(path, None, given)
     with open(path, "rb") as file:
