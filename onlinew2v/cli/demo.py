@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from onlinew2v.cli.compile import compiling_aside
 from onlinew2v.cli.display import short
 from onlinew2v.cli.options import NEW_FILE
 from onlinew2v.datasets import standard_library_prose
@@ -12,6 +13,11 @@ lazy from onlinew2v.model import Word2Vec
 
 _SHOWN = ("file", "socket", "thread", "integer", "error", "year", "unicode", "windows")
 _WARM_UP = 2000  # Paragraphs; enough for a first refit.
+# What refits and queries need. The kernel that learns takes longer to compile than all of these.
+_SMALL_KERNELS = (
+    *("parts.pairs", "parts.vocab", "passes.refit", "machine.narrow"),
+    *("passes.query.look_up", "passes.query.word_vectors"),
+)
 
 
 @click.command()
@@ -20,8 +26,9 @@ def demo(model: Path | None) -> None:
     """Learn from Python's own docstrings and comments, and show some neighbours."""
     if model is not None and model.exists():
         raise click.UsageError(f"{model} exists already")
-    paragraphs = list(standard_library_prose())
-    Word2Vec().learn_many(paragraphs[:_WARM_UP])  # So that the timing leaves out compiling.
+    with compiling_aside(*_SMALL_KERNELS):
+        paragraphs = list(standard_library_prose())
+        Word2Vec().learn_many(paragraphs[:_WARM_UP])  # So that the timing leaves out compiling.
     learner, started = Word2Vec(min_count=5), time.perf_counter()
     for paragraph in paragraphs:
         learner.learn_one(paragraph)

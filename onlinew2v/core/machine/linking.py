@@ -11,6 +11,11 @@ from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import InlineOverloads, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+# Kernels have no closures or array expressions, and leave inlining to LLVM.
+_NEEDLESS_PASSES = InlineClosureLikes, InlineOverloads, NopythonRewrites
 
 
 class _Library(JITCodeLibrary):
@@ -62,7 +67,10 @@ class CalleeCompiler(Compiler):
         state = self.state
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        return super().define_pipelines()
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class EntryCompiler(CalleeCompiler):

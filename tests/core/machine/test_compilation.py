@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from helpers import ROOT
 from llvmlite import binding
 
@@ -110,6 +111,24 @@ upkeep.decay.compiled
     shares = notices(0)
     assert shares == sorted(shares)
     assert shares[0] < shares[-2] < shares[-1] == 100
+
+
+@pytest.mark.skipif(os.process_cpu_count() == 1, reason="there is no core to spare")
+def test_kernels_that_were_compiled_aside_are_found(tmp_path):
+    code = """
+import time
+from onlinew2v.cli.compile import compiling_aside
+from onlinew2v.core.machine import narrow
+assert not narrow.read_rows.stored_at()
+with compiling_aside("machine.narrow.read_rows"):
+    deadline = time.monotonic() + 120
+    while not narrow.read_rows.stored_at():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+print(narrow.write_rows.stored_at())
+"""
+    copy_of_package(tmp_path)
+    assert python(code, tmp_path, XDG_CACHE_HOME=str(tmp_path)).stdout == "None\n"
 
 
 def test_runs_where_no_cache_folder_is_writable(tmp_path):
