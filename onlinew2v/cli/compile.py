@@ -20,11 +20,11 @@ def compile_kernels() -> None:
     which suits this kind of CPU only.
     """
     entries, started = every_entry(), time.perf_counter()
-    for number, entry in enumerate(entries, 1):
-        if entry.stored_at() is None:
+    for number, each in enumerate(entries, 1):
+        if each.stored_at() is None:
             click.echo(f"compiling kernel {number} of {len(entries)}", err=True)
-        _ = entry.compiled
-        if (stored := entry.stored_at()) is None:
+        _ = each.compiled
+        if (stored := each.stored_at()) is None:
             raise click.ClickException(
                 "the compiled code could not be stored, as each folder for it is read-only or full;"
                 " set NUMBA_CACHE_DIR to another, here and wherever it is to be used"
