@@ -10,20 +10,10 @@ import confluent_kafka
 import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
+from peers import go_without
 
 SCRIPT = runpy.run_path(str(Path(__file__).parent.parent / "scripts" / "kafka_broker.py"))
 NODE_FOLDER = os.environ.get(SCRIPT["VARIABLE"])
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "kafka: meets Apache Kafka under scripts/kafka_broker.py")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if {"broker", "node"} & set(getattr(item, "fixturenames", ())):
-            item.add_marker("kafka")
 
 
 class Broker:
@@ -92,8 +82,7 @@ def mock_cluster():
 def node():
     """Apache Kafka itself."""
     if NODE_FOLDER is None:
-        leave = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        leave("this needs Apache Kafka: scripts/kafka_broker.py pytest -m kafka")
+        go_without("this needs Apache Kafka: scripts/kafka_broker.py pytest -m kafka")
     return SCRIPT["Node"](NODE_FOLDER)
 
 

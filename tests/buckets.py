@@ -5,18 +5,7 @@ import secrets
 import socket
 
 import pytest
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "s3: meets the server of scripts/with_s3.py")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        if "bucket" in getattr(item, "fixturenames", ()) or parameters.get("address") == "s3":
-            item.add_marker("s3")
+from peers import go_without
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -38,7 +27,7 @@ def bucket(tmp_path, monkeypatch):
     """The address of an empty folder in object storage."""
     endpoint = os.environ.get("TEST_S3_ENDPOINT", "")
     if not endpoint.startswith("http://127.0.0.1:"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs scripts/with_s3.py")
+        go_without("needs scripts/with_s3.py")
     monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
     monkeypatch.setenv("ONLINEW2V_CACHE", str(tmp_path / "cache"))
     return f"s3://test/{secrets.token_hex(6)}"

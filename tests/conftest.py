@@ -6,7 +6,7 @@ from helpers import topic_sentences, trained
 
 from onlinew2v.stream import Session
 
-pytest_plugins = ["brokers", "buckets", "peers"]
+pytest_plugins = ["peers", "brokers", "buckets"]
 
 
 @pytest.fixture(scope="session")

@@ -10,16 +10,20 @@ from helpers import invoke, trained
 from onlinew2v import FormatError, SettingsError, Word2Vec
 from onlinew2v.vectors.word2vec_files import read_vectors, write_word2vec
 
+UNWRITABLE = ["new york", "a\nb", "\ud800", "50%", "é\xa0é"]
 
-def test_an_export_refuses_or_escapes_what_it_cannot_hold(gensim, tmp_path):
-    odd = ["new york", "a\nb", "\ud800", "50%", "é\xa0é"]
-    wv = trained([[*odd, ""]]).wv
+
+def test_an_export_refuses_what_it_cannot_hold(tmp_path):
     with pytest.raises(FormatError, match="'new york'.*escap"):
-        wv.save_word2vec_format(tmp_path / "v")
+        trained([[*UNWRITABLE, ""]]).wv.save_word2vec_format(tmp_path / "v")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_can_escape_what_it_cannot_hold(gensim, tmp_path):
+    wv = trained([[*UNWRITABLE, ""]]).wv
     wv.save_word2vec_format(tmp_path / "v", escape=True)
     *words, empty = gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "v").index_to_key
-    assert [urllib.parse.unquote(word, errors="surrogatepass") for word in words] == odd
+    assert [urllib.parse.unquote(word, errors="surrogatepass") for word in words] == UNWRITABLE
     assert empty == "%"
 
 
