@@ -1,8 +1,8 @@
 """Start a model from whatever `pretrained` names: a checkpoint, a published folder or vectors."""
 
 import os
-import stat
 import warnings
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -27,7 +27,7 @@ def pretrained_trainer(path: StrPath, given: dict[str, Any]) -> Trainer:
         )
     if scheme_of(path) or os.path.isdir(path):
         return _from_folder(path, given)
-    if stat.S_ISFIFO(os.stat(path).st_mode):
+    if Path(path).is_fifo():
         raise SettingsError(f"every clone reads `pretrained` again, so {path} cannot be a pipe")
     if not is_container(path):
         return warm_trainer(path, None, given)

@@ -46,21 +46,20 @@ def _with_plain_signs(text: str) -> str:
         for spelled in _SPELLED_ESCAPES:
             if spelled[0] in text:
                 text = text.replace(spelled, ESCAPE + "[")
-    if "\\" in text:
-        for spelled, plain in _SPELLED_QUOTES.items():
+    text = _unescaped(_unescaped(text, "\\", _SPELLED_QUOTES), "&", _ENTITIES)
+    return text.replace("\N{FULLWIDTH COLON}", ":")
+
+
+def _unescaped(text: str, sign: str, escapes: dict[str, str]) -> str:
+    """Each of the escapes starts with `sign`."""
+    if sign in text:
+        for spelled, plain in escapes.items():
             text = text.replace(spelled, plain)
-    return _unescaped(text).replace("\N{FULLWIDTH COLON}", ":")
-
-
-def _unescaped(text: str) -> str:
-    if "&" in text:
-        for entity, character in _ENTITIES.items():
-            text = text.replace(entity, character)
     return text
 
 
 def _as_typed(text: str) -> str:
-    text = _unescaped(text)
+    text = _unescaped(text, "&", _ENTITIES)
     if "<" in text:
         text = _LINE_BREAK.sub(" ", text)
     if text.isascii():
