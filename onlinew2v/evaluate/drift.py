@@ -182,7 +182,7 @@ def drift(
         stability=movement.stability,
         aligned_stability=movement.aligned_stability,
         compared=len(movement.words),
-        moved=list(map(Move, moved, cosines, before, after, drifts)),
+        moved=list(map(Move, moved, cosines, before, after, drifts, strict=False)),
         gained=[word for word in in_new if word not in in_old],
         lost=[word for word in in_old if word not in in_new],
         worst_drift=movement.worst_drift,

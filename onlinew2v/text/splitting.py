@@ -59,7 +59,7 @@ def _scan(data: bytes, name: str) -> tuple[bytearray, Iterator[slice]]:
     start, edges = len(scan.MASKS), array.array("i", [0]) * (2 * len(data) + 2)
     find, kinds, folded = _RULES.get(name, scan.find_tokens), kinds_of(name), folding_of(name)
     _, count = find(text, start, start + len(data), scan.NO_BYTE, kinds, folded, edges, 0)
-    return text, map(slice, edges[0:count:2], edges[1:count:2])
+    return text, map(slice, edges[0:count:2], edges[1:count:2], strict=True)
 
 
 def scanned(text: str, name: str) -> list[str]:

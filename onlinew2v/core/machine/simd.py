@@ -116,7 +116,7 @@ def _generator(emit: Callable[..., Any]) -> Callable[..., Any]:
 
     def generate(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         emitter = _Emitter(context, builder)
-        value = emit(emitter, *map(emitter.take, values, kinds))
+        value = emit(emitter, *map(emitter.take, values, kinds, strict=False))
         if isinstance(value, list):
             return cgutils.pack_array(builder, value)
         return context.get_dummy_value() if value is None else value

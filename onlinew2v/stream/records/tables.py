@@ -56,7 +56,7 @@ class Table:
 
     def _decoded(self, raw_lines: list[bytes]) -> list[str]:
         codecs, handlers = itertools.repeat(self._format.codec), itertools.repeat("surrogateescape")
-        lines = list(map(bytes.decode, raw_lines, codecs, handlers))
+        lines = list(map(bytes.decode, raw_lines, codecs, handlers, strict=False))
         lines[0] = lines[0].removeprefix("\ufeff")
         return lines
 

@@ -75,7 +75,7 @@ class Spans(NamedTuple):
             keys *= multiplier
             keys ^= keys >> 32
         long = np.flatnonzero(lengths > _LONGEST_MIXED)
-        slices = map(slice, self.starts[long].tolist(), self.stops[long].tolist())
+        slices = map(slice, self.starts[long].tolist(), self.stops[long].tolist(), strict=True)
         keys[long] = word_hashes(map(self.data.__getitem__, slices))
         return keys
 

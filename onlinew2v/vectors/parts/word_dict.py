@@ -52,12 +52,12 @@ def _with_rows(places: Places, snapshot: Snapshot, rows: RowIds) -> Places:
 
 def pool_of(places: Places, vectors: Column, weights: Weights) -> Pool:
     """The mean for at most `MOST_TOKENS`."""
-    # Looking these up in each call would add a tenth to its time.
+    # Looking these up in each call would add a tenth to its time, and `strict=` slows `map` too.
     place_of: Any = places.get
     nothing, as_array, take = itertools.repeat(b""), np.frombuffer, _taker(vectors)
 
     def mean(tokens: list[str]) -> Vectors:
-        found = take(as_array(join(map(place_of, tokens, nothing)), LINE), 0)
+        found = take(as_array(join(map(place_of, tokens, nothing)), LINE), 0)  # noqa: B912
         return _equal_shares(len(found)).dot(found)
 
     if weights.are_equal:
@@ -65,7 +65,8 @@ def pool_of(places: Places, vectors: Column, weights: Weights) -> Pool:
     take_weights = np.roll(weights.of_line, -len(vectors.base)).take
 
     def weighted_mean(tokens: list[str]) -> Vectors:
-        found = take(its_places := as_array(join(map(place_of, tokens, nothing)), LINE), 0)
+        its_places = as_array(join(map(place_of, tokens, nothing)), LINE)  # noqa: B912
+        found = take(its_places, 0)
         its_weights = take_weights(its_places)
         return its_weights.dot(found) / (sum(its_weights.tolist()) or 1)
 
